@@ -7,7 +7,7 @@ import torch
 
 import torch_nd4j as nd
 from torch_nd4j import DynamicCustomOp
-from torch_nd4j._declaration import op_hash
+from torch_nd4j._op_hash import op_hash
 
 from .table import assert_same_bits, each_first_case, each_op, first_cases, random_tensor
 

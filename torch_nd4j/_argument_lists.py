@@ -16,19 +16,20 @@ def _as_dtype(op: str, name: str, value: Any) -> torch.dtype:
     return value
 
 
-_CONVERTERS = {
-    "input": as_tensor,
-    "output": as_tensor,
-    "integer argument": as_int,
-    "floating argument": as_float,
-    "boolean argument": as_bool,
-    "dtype argument": _as_dtype,
+# For each list, its converter and the type whose values need none.
+_KINDS = {
+    "input": (as_tensor, None),
+    "output": (as_tensor, None),
+    "integer argument": (as_int, int),
+    "floating argument": (as_float, float),
+    "boolean argument": (as_bool, bool),
+    "dtype argument": (_as_dtype, torch.dtype),
 }
 
 
 def _accessors(kind: str) -> tuple[Callable[..., Any], ...]:
     """The methods that add to, get, set, remove from, count and copy one list."""
-    convert = _CONVERTERS[kind]
+    (convert, plain), subject = _KINDS[kind], f"each {kind}"
 
     def checked(op: "ArgumentLists", index: int) -> int:
         if not 0 <= index < len(op._lists[kind]):
@@ -38,13 +39,15 @@ def _accessors(kind: str) -> tuple[Callable[..., Any], ...]:
     def add(op: "ArgumentLists", *values: Any) -> None:
         if len(values) == 1 and isinstance(values[0], (list, tuple, np.ndarray)):
             (values,) = values
-        op._lists[kind] += [convert(op._name, f"each {kind}", value) for value in values]
+        op._lists[kind] += [
+            v if type(v) is plain else convert(op._name, subject, v) for v in values
+        ]
 
     def get(op: "ArgumentLists", index: int) -> Any:
         return op._lists[kind][checked(op, index)]
 
     def replace(op: "ArgumentLists", index: int, value: Any) -> None:
-        op._lists[kind][checked(op, index)] = convert(op._name, f"each {kind}", value)
+        op._lists[kind][checked(op, index)] = convert(op._name, subject, value)
 
     def remove(op: "ArgumentLists", value: Any) -> None:
         for index, held in enumerate(op._lists[kind]):
@@ -71,7 +74,7 @@ class ArgumentLists:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._lists: dict[str, list[Any]] = {kind: [] for kind in _CONVERTERS}
+        self._lists: dict[str, list[Any]] = {kind: [] for kind in _KINDS}
 
     def __str__(self) -> str:
         return self._name

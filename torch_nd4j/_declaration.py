@@ -2,14 +2,20 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from ._arguments import as_bool, sizes_in
+from ._op_hash import op_hash
+
 # ND4J's count for integer arguments that a second input may replace.
 VARIABLE_COUNT = -2
+
+# The schemas' flags that a layer holds as text: its attribute, and the text that means true.
+_HELD_AS_TEXT = {"nhwc": ("data_format", "NHWC"), "crd": ("mode", "CRD")}
 
 
 class NoOpNameFoundError(LookupError):
@@ -27,9 +33,29 @@ class Descriptor(NamedTuple):
     allows_inplace: bool
 
 
+class _Slot(NamedTuple):
+    """The argument of the schema that one of ND4J's integer or boolean arguments stands for."""
+
+    name: str
+    # None for a flag that this op lacks.
+    position: int | None
+    is_negated: bool
+
+    def read(self, layer: Any) -> Any:
+        if self.name not in _HELD_AS_TEXT:
+            value = getattr(layer, self.name, False)
+        else:
+            attribute, text = _HELD_AS_TEXT[self.name]
+            value = getattr(layer, attribute) == text
+        return not value if self.is_negated else value
+
+
 @dataclasses.dataclass(frozen=True)
 class Declaration:
-    """Arguments go by their names in the op's schema, and "nchw" is the opposite of "nhwc"."""
+    """Arguments go by their names in the op's schema, and "not nhwc" is the opposite of "nhwc".
+
+    A flag that the schema lacks only holds a place, and must be false.
+    """
 
     function: Any
     # An input shape that suits any arguments, and arguments that suit it.
@@ -66,29 +92,54 @@ class Declaration:
         x = torch.empty(shape, dtype=dtype, device="meta")
         return self.function.operator.dispatch(x, arguments).dtype
 
+    def without_data(self, x: Tensor | Sequence[int]) -> Tensor:
+        """What stands for the first input when only the result's shape is wanted."""
+        if self.function.operator.tensor_name == "shape":  # Its few values decide.
+            return torch.as_tensor(x)
+        if isinstance(x, Tensor):
+            return torch.empty_like(x, device="meta")
+        if any(size is None or size < 0 for size in x):
+            raise ValueError(f"{self.name}: every size must be known, got shape {list(x)}")
+        return torch.empty(tuple(x), device="meta")
 
-_WORD = 2**64
+    def argument_lists(self, layer: Any) -> tuple[list[int], list[bool]]:
+        """The integer and boolean arguments with which the by-name op does what a layer does."""
+        integers, flags = ([slot.read(layer) for slot in slots] for slots in self._slots)
+        if not any(flags[len(self.b_args) :]):
+            flags = flags[: len(self.b_args)]
+        return [int(value) for value in integers if value is not None], flags
 
+    def schema_arguments(
+        self, op: str, integers: list[int], flags: list[bool], second: Tensor | None
+    ) -> tuple[Any, ...]:
+        """What those lists and the second input stand for. The caller has checked their counts."""
+        operator, (integer_slots, flag_slots) = self.function.operator, self._slots
+        arguments = list(operator.defaults)
+        if second is not None and self.has_two_size_forms:
+            integers = sizes_in(op, "the size", second)
+            if len(integers) != len(self.second_input):
+                raise ValueError(f"{op}: the size must hold {self.second_input}, got {integers}")
+        elif second is not None:
+            is_list = operator.types[0] == "List[int]"
+            arguments[0] = sizes_in(op, "the shape", second) if is_list else second
+        slots = integer_slots + flag_slots
+        for (name, position, is_negated), value in zip(slots, integers + flags, strict=False):
+            if position is None:
+                if value:
+                    raise ValueError(f"{op}: has no {name} mode")
+                continue
+            if operator.types[position] == "bool" and type(value) is not bool:
+                value = as_bool(op, f"is {name.upper()}", value)
+            arguments[position] = not value if is_negated else value
+        return tuple(arguments)
 
-@functools.cache
-def _hash_table() -> list[int]:
-    table, state = [], 0x544B2FBACAAF1684
-    for _ in range(256):
-        for _ in range(31):
-            state ^= state >> 7
-            state ^= (state << 11) % _WORD
-            state ^= state >> 10
-        table.append(state)
-    return table
+    @functools.cached_property
+    def _slots(self) -> tuple[list[_Slot], list[_Slot]]:
+        """Those of the integer arguments, and those of the boolean ones."""
+        positions = {name: i for i, name in enumerate(self.function.operator.names)}
 
+        def slot(text: str) -> _Slot:
+            name = text.removeprefix("not ")
+            return _Slot(name, positions.get(name), is_negated=name != text)
 
-def signed(value: int, bits: int) -> int:
-    return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
-
-
-def op_hash(name: str) -> int:
-    """ND4J's 64-bit hash of an op's name."""
-    value = 0xBB40E64DA205B064
-    for byte in name.encode("utf-16-le"):
-        value = (value * 7664345821815920749 % _WORD) ^ _hash_table()[byte]
-    return signed(value, 64)
+        return list(map(slot, self.i_args)), list(map(slot, self.b_args + self.optional_b_args))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from ._declaration import Declaration, NoOpNameFoundError, op_hash, signed
+from ._declaration import Declaration, NoOpNameFoundError
+from ._op_hash import op_hash, op_num
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -37,7 +38,7 @@ class Layer(torch.nn.Module):
     @classmethod
     def op_num(cls) -> int:
         """The signed low 32 bits of `op_hash`."""
-        return signed(cls.op_hash(), 32)
+        return op_num(cls.op_name())
 
     @classmethod
     def tensorflow_names(cls) -> list[str]:
@@ -96,8 +97,7 @@ class Layer(torch.nn.Module):
 
     def i_args(self) -> list[int]:
         """The integer arguments of the by-name op."""
-        values = [self._argument(name) for name in self.declaration.i_args]
-        return [int(value) for value in values if value is not None]
+        return self._argument_lists()[0]
 
     def t_args(self) -> list[float]:
         """The floating arguments of the by-name op: none of these ops has any."""
@@ -105,14 +105,12 @@ class Layer(torch.nn.Module):
 
     def b_args(self) -> list[bool]:
         """The boolean arguments of the by-name op."""
-        flags = [self._argument(name) for name in self.declaration.b_args]
-        optional = [self._argument(name) for name in self.declaration.optional_b_args]
-        return flags + (optional if any(optional) else [])
+        return self._argument_lists()[1]
 
     def calculate_output_shape(self, inputs: Sequence[Tensor | Sequence[int]]) -> list[torch.Size]:
         """The output's shape, in a list. The first input may be given as its shape."""
         x, *rest = listed(self.op_name(), "inputs", inputs, (Tensor, Sequence))
-        return [self.forward(without_data(self.declaration, x), *rest).shape]
+        return [self.forward(self.declaration.without_data(x), *rest).shape]
 
     def calculate_output_data_types(self, dtypes: Sequence[torch.dtype]) -> list[torch.dtype]:
         """The output's dtype, in a list, for inputs of these dtypes."""
@@ -135,12 +133,8 @@ class Layer(torch.nn.Module):
             return ops
         raise NoOpNameFoundError(f"{cls.op_name()}: no {framework} op is read as this op")
 
-    def _argument(self, name: str) -> Any:
-        if name in ("nhwc", "nchw"):
-            return self.data_format == name.upper()
-        if name == "crd":
-            return self.mode == "CRD"
-        return getattr(self, name, False)
+    def _argument_lists(self) -> tuple[list[int], list[bool]]:
+        return self.declaration.argument_lists(self)
 
     def _check_arguments(self, *arguments: Any) -> None:
         """Has the kernel check the constructor's arguments."""
@@ -148,17 +142,6 @@ class Layer(torch.nn.Module):
             return  # It does so at the first call.
         x = torch.empty(self.declaration.example[0], device="meta")
         self.declaration.function.operator.check(x, arguments)
-
-
-def without_data(declaration: Declaration, x: Tensor | Sequence[int]) -> Tensor:
-    """What stands for the first input when only the result's shape is wanted."""
-    if declaration.function.operator.tensor_name == "shape":  # Its few values decide.
-        return torch.as_tensor(x)
-    if isinstance(x, Tensor):
-        return torch.empty_like(x, device="meta")
-    if any(size is None or size < 0 for size in x):
-        raise ValueError(f"{declaration.name}: every size must be known, got shape {list(x)}")
-    return torch.empty(tuple(x), device="meta")
 
 
 def listed(op: str, name: str, values: Any, kind: Any, most: int = 2) -> Sequence[Any]:

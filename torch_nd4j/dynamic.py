@@ -9,9 +9,9 @@ from torch import Tensor
 
 from . import nn
 from ._argument_lists import ArgumentLists
-from ._arguments import as_bool, sizes_in
-from ._declaration import Declaration, Descriptor, NoOpNameFoundError, op_hash, signed
-from ._layer import gradients, listed, without_data
+from ._declaration import Declaration, Descriptor, NoOpNameFoundError
+from ._layer import gradients, listed
+from ._op_hash import op_hash, op_num
 
 _LAYERS: dict[str, type[nn.Layer]] = {
     name: layer
@@ -72,7 +72,7 @@ class DynamicCustomOp(ArgumentLists):
 
     def op_num(self) -> int:
         """The signed low 32 bits of `op_hash`."""
-        return signed(self.op_hash(), 32)
+        return op_num(self._name)
 
     def tensorflow_name(self) -> str:
         """The op's name in TensorFlow. Raises if it has none."""
@@ -93,7 +93,7 @@ class DynamicCustomOp(ArgumentLists):
     def assert_valid_for_execution(self) -> None:
         """Raises if the counts, shapes, dtypes or arguments are wrong. Writes nothing."""
         x, arguments, out = self._operands()
-        result = self._run(without_data(self._declaration, x), arguments, None)
+        result = self._run(self._declaration.without_data(x), arguments, None)
         if out is not None:
             operator = self._declaration.function.operator
             operator.check_out(x, result, out)
@@ -103,7 +103,7 @@ class DynamicCustomOp(ArgumentLists):
     def calculate_output_shape(self) -> list[torch.Size]:
         """The output's shape, in a list."""
         x, arguments, _ = self._operands()
-        return [self._run(without_data(self._declaration, x), arguments, None).shape]
+        return [self._run(self._declaration.without_data(x), arguments, None).shape]
 
     def calculate_output_data_types(self, dtypes: Sequence[torch.dtype] = ()) -> list[torch.dtype]:
         """The output's dtype, in a list, for these input dtypes or else the op's own inputs."""
@@ -139,45 +139,30 @@ class DynamicCustomOp(ArgumentLists):
     def _operands(self) -> tuple[Tensor, tuple[Any, ...], Tensor | None]:
         """The op's tensor, its arguments in the schema's order, and its output if it has one."""
         declaration, lists = self._declaration, self._lists
-        operator, second_input = declaration.function.operator, declaration.second_input
-        inputs, outputs, integers = lists["input"], lists["output"], lists["integer argument"]
-        flags = declaration.b_args + declaration.optional_b_args
+        inputs, outputs = lists["input"], lists["output"]
+        integers, flags = lists["integer argument"], lists["boolean argument"]
+        takes_second = bool(declaration.second_input) and (
+            len(inputs) > 1 or not declaration.i_args
+        )
+        if len(inputs) != 1 + takes_second:
+            raise self._miscount("input", 1 + takes_second)
+        if len(integers) != (wanted := 0 if takes_second else len(declaration.i_args)):
+            raise self._miscount("integer argument", wanted)
+        if len(flags) > (most := len(declaration.b_args) + len(declaration.optional_b_args)):
+            raise self._miscount("boolean argument", most and f"at most {most}")
+        for kind in ("floating argument", "dtype argument"):
+            if lists[kind]:
+                raise self._miscount(kind, 0)
+        if len(outputs) > 1:
+            raise self._miscount("output", "at most 1")
+        second = inputs[1] if takes_second else None
+        arguments = declaration.schema_arguments(self._name, integers, flags, second)
+        return inputs[0], arguments, outputs[0] if outputs else None
 
-        takes_second = bool(second_input) and (not declaration.i_args or len(inputs) > 1)
-        self._check_count("input", 1 + takes_second, 1 + takes_second)
-        wanted = 0 if takes_second else len(declaration.i_args)
-        self._check_count("integer argument", wanted, wanted)
-        self._check_count("boolean argument", 0, len(flags))
-        self._check_count("floating argument", 0, 0)
-        self._check_count("dtype argument", 0, 0)
-        self._check_count("output", 0, 1)
-
-        if takes_second and declaration.i_args:
-            integers = sizes_in(self._name, "the size", inputs[1])
-            if len(integers) != len(second_input):
-                raise ValueError(f"{self}: the size must hold {second_input}, got {integers}")
-        named = dict(zip(operator.names, operator.defaults, strict=True))
-        named.update(zip(declaration.i_args, integers, strict=True))
-        named.update(zip(flags, lists["boolean argument"], strict=False))
-        if takes_second and not declaration.i_args:
-            is_list = operator.types[0] == "List[int]"
-            named[second_input[0]] = (
-                sizes_in(self._name, "the shape", inputs[1]) if is_list else inputs[1]
-            )
-        if "nhwc" in named:
-            is_nchw = named.pop("nchw", False)
-            named["nhwc"] = as_bool(self._name, "is NHWC", named["nhwc"]) and not is_nchw
-        if "half_pixel_centers" not in operator.names and named.pop("half_pixel_centers", False):
-            raise ValueError(f"{self}: has no half_pixel_centers mode")
-        return inputs[0], tuple(named.values()), outputs[0] if outputs else None
-
-    def _check_count(self, kind: str, least: int, most: int) -> None:
-        count = len(self._lists[kind])
-        if not least <= count <= most:
-            wanted = str(most) if least == most else f"at most {most}"
-            is_either = kind == "integer argument" and self._declaration.has_two_size_forms
-            note = ". The size is two integer arguments or a second input" if is_either else ""
-            raise ValueError(f"{self}: takes {wanted} {kind}(s), got {count}{note}")
+    def _miscount(self, kind: str, wanted: int | str) -> ValueError:
+        is_either = kind == "integer argument" and self._declaration.has_two_size_forms
+        note = ". The size is two integer arguments or a second input" if is_either else ""
+        return ValueError(f"{self}: takes {wanted} {kind}(s), got {len(self._lists[kind])}{note}")
 
 
 class Builder:

@@ -100,7 +100,7 @@ def _declare_resize(
         i_args=("height", "width"),
         b_args=flags,
         # The layout is the third flag even where there is no second, so the two are not confused.
-        optional_b_args=("nchw",) if len(flags) == 2 else ("half_pixel_centers", "nchw"),
+        optional_b_args=("not nhwc",) if len(flags) == 2 else ("half_pixel_centers", "not nhwc"),
         second_input=("height", "width"),
         tensorflow={name: {"height": "size", "width": "size", **{flag: flag for flag in flags}}},
         onnx=onnx,

@@ -4,7 +4,6 @@ Pickles and TorchScript archives hold these classes' names and attributes.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -125,7 +124,7 @@ class Resize(nn.ResizeBilinear):
                 )
         return wrapped
 
-    def _argument(self, name: str) -> Any:
+    def _argument_lists(self) -> tuple[list[int], list[bool]]:
         raise NotImplementedError(
             "resize_bilinear: ND4J has no arguments for ONNX's sizes and scales"
         )

@@ -1,6 +1,8 @@
 """The built-in converters, by subject. Importing a module registers its converters."""
 
-from . import (
+from . import (  # noqa: F401
+    casts,
+    checks,
     convolution,
     core,
     elementwise,
@@ -13,17 +15,3 @@ from . import (
     reductions,
     shapes,
 )
-
-__all__ = [
-    "convolution",
-    "core",
-    "elementwise",
-    "images",
-    "indexing",
-    "linalg",
-    "normalization",
-    "optimized",
-    "pooling",
-    "reductions",
-    "shapes",
-]

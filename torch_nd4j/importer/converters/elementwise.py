@@ -14,12 +14,10 @@ from ..registry import (
     FLOATS,
     INTEGERS,
     NUMBERS,
-    REAL,
     WIDE_FLOATS,
-    UnsupportedError,
     register_converter,
 )
-from ..runtime import arrays, maths
+from ..runtime import arrays
 from ..values import Value, broadcast_shapes
 
 _FLOAT_FUNCTIONS = [
@@ -200,58 +198,3 @@ def select(b: Builder, condition: Value, x: Value, y: Value) -> Value:
 @register_converter("SelectV2")
 def select_v2(b: Builder, condition: Value, x: Value, y: Value) -> Value:
     return apply(b, "torch.where({}, {}, {})", condition, x, y, dtype=x.dtype)
-
-
-@register_converter("Cast", dtypes=REAL)
-def cast(b: Builder, x: Value, *, DstT: torch.dtype, Truncate: bool = False) -> Value:
-    if DstT.is_complex or x.dtype.is_complex:
-        raise UnsupportedError("a cast to or from a complex dtype")
-    is_narrowing = DstT in FLOATS and x.dtype in FLOATS and DstT.itemsize < x.dtype.itemsize
-    if Truncate and is_narrowing:
-        raise UnsupportedError("attribute Truncate=True")
-    if x.numbers is not None and DstT in (torch.int32, torch.int64):
-        return Value.of_numbers(x.numbers, DstT)
-    if b.node in b.size_arithmetic:
-        return b.emit("{}.to({})", x, DstT, like=x, dtype=DstT)
-    return b.cast(x, DstT)
-
-
-@register_converter("Bitcast", dtypes=REAL)
-def bitcast(b: Builder, x: Value, *, type: torch.dtype) -> Value:
-    return b.emit("arrays.bitcast({}, torch.empty(0, dtype={}))", x, type, dtype=type)
-
-
-@register_converter("Assert", dtypes=BOOL)
-def assertion(b: Builder, condition: Value) -> list[Value]:
-    b.require(condition)
-    return []
-
-
-@register_converter("CheckNumerics", dtypes=FLOATS)
-def check_numerics(b: Builder, x: Value, *, message: str = "") -> Value:
-    b.require(apply(b, _TESTS["IsFinite"], x, dtype=torch.bool))
-    return x
-
-
-@register_converter("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel", dtypes=FLOATS)
-def fake_quantize(
-    b: Builder, x: Value, low: Value, high: Value, *, num_bits: int = 8, narrow_range: bool = False
-) -> Value:
-    if not 2 <= num_bits <= 16:
-        raise UnsupportedError(f"attribute num_bits={num_bits}")
-    bounds = b.freeze(low), b.freeze(high)
-    return b.call(maths.fake_quantize, x, *bounds, int(narrow_range), 2**num_bits - 1, like=x)
-
-
-@register_converter("FakeQuantWithMinMaxArgs", dtypes=FLOATS)
-def fake_quantize_with_arguments(
-    b: Builder,
-    x: Value,
-    *,
-    min: float = -6.0,
-    max: float = 6.0,
-    num_bits: int = 8,
-    narrow_range: bool = False,
-) -> Value:
-    low, high = (b.emit("{}.new_full([], {})", x, bound) for bound in (min, max))
-    return fake_quantize(b, x, low, high, num_bits=num_bits, narrow_range=narrow_range)

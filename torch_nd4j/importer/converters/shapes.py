@@ -42,12 +42,6 @@ def broadcast_args(b: Builder, first: Value, second: Value) -> Value:
     return shape(b, b.emit("torch.broadcast_tensors({}, {})[0]", *tensors), out_type=first.dtype)
 
 
-@register_converter("EnsureShape", dtypes=ANY)
-def ensure_shape(b: Builder, x: Value, *, shape: Any) -> Value:
-    b.require_shape(x, shape)
-    return x
-
-
 @register_converter("Reshape", dtypes=ANY)
 def reshape(b: Builder, x: Value, shape: Value) -> Value:
     sizes = b.integers(shape)

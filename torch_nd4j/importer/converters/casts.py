@@ -1,0 +1,51 @@
+"""Casts and simulated quantisation"""
+
+import torch
+
+from ..builder import Builder
+from ..registry import FLOATS, REAL, UnsupportedError, register_converter
+from ..runtime import maths
+from ..values import Value
+
+
+@register_converter("Cast", dtypes=REAL)
+def cast(b: Builder, x: Value, *, DstT: torch.dtype, Truncate: bool = False) -> Value:
+    if DstT.is_complex or x.dtype.is_complex:
+        raise UnsupportedError("a cast to or from a complex dtype")
+    is_narrowing = DstT in FLOATS and x.dtype in FLOATS and DstT.itemsize < x.dtype.itemsize
+    if Truncate and is_narrowing:
+        raise UnsupportedError("attribute Truncate=True")
+    if x.numbers is not None and DstT in (torch.int32, torch.int64):
+        return Value.of_numbers(x.numbers, DstT)
+    if b.node in b.size_arithmetic:
+        return b.emit("{}.to({})", x, DstT, like=x, dtype=DstT)
+    return b.cast(x, DstT)
+
+
+@register_converter("Bitcast", dtypes=REAL)
+def bitcast(b: Builder, x: Value, *, type: torch.dtype) -> Value:
+    return b.emit("arrays.bitcast({}, torch.empty(0, dtype={}))", x, type, dtype=type)
+
+
+@register_converter("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel", dtypes=FLOATS)
+def fake_quantize(
+    b: Builder, x: Value, low: Value, high: Value, *, num_bits: int = 8, narrow_range: bool = False
+) -> Value:
+    if not 2 <= num_bits <= 16:
+        raise UnsupportedError(f"attribute num_bits={num_bits}")
+    bounds = b.freeze(low), b.freeze(high)
+    return b.call(maths.fake_quantize, x, *bounds, int(narrow_range), 2**num_bits - 1, like=x)
+
+
+@register_converter("FakeQuantWithMinMaxArgs", dtypes=FLOATS)
+def fake_quantize_with_arguments(
+    b: Builder,
+    x: Value,
+    *,
+    min: float = -6.0,
+    max: float = 6.0,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+) -> Value:
+    low, high = (b.emit("{}.new_full([], {})", x, bound) for bound in (min, max))
+    return fake_quantize(b, x, low, high, num_bits=num_bits, narrow_range=narrow_range)

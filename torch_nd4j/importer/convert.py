@@ -11,7 +11,8 @@ from .batches import keeps_images_apart
 from .builder import Builder
 from .folding import fold
 from .graph import Graph, Node, Port
-from .registry import CONVERTERS, NotConstantError, UnsupportedError, output_dtype
+from .outputs import output_dtype
+from .registry import CONVERTERS, NotConstantError, UnsupportedError
 from .rewrites import rewrite
 from .values import Shape, Value
 

@@ -20,9 +20,7 @@ ANY = (*REAL, torch.complex64, torch.complex128)
 
 # Attributes that restate the inputs or tune a kernel, and so never change a result.
 _HINTS = {"N", "U", "Index", "SrcT", "use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y"}
-_OUTPUT_TYPES = ("dtype", "DstT", "out_type", "output_type", "Tout")
-_LISTED_OUTPUT_TYPES = ("output_types", "component_types", "Tout")
-_PREDICATES = ("Less", "Greater", "Equal", "NotEqual", "Logical", "Is", "All", "Any")
+OUTPUT_TYPES = ("dtype", "DstT", "out_type", "output_type", "Tout")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -99,22 +97,10 @@ def register_converter(
     return register
 
 
-def output_dtype(op: str, attributes: dict[str, Any], number: int) -> Any:
-    """Tell an output's dtype from the attributes alone, for a node that is not converted."""
-    if op.startswith(_PREDICATES):
-        return torch.bool
-    if op.startswith("Resize") and op != "ResizeNearestNeighbor":
-        return torch.float32
-    for name in (*_LISTED_OUTPUT_TYPES, *_OUTPUT_TYPES, "T", "Tparams"):
-        if dtype := attributes.get(name):
-            return dtype[min(number, len(dtype) - 1)] if isinstance(dtype, list) else dtype
-    return None
-
-
 def _is_input_type(name: str, value: Any) -> bool:
     types = value if isinstance(value, list) else [value]
     is_type = all(isinstance(item, torch.dtype) for item in types)
-    return is_type and name.startswith("T") and name not in _OUTPUT_TYPES
+    return is_type and name.startswith("T") and name not in OUTPUT_TYPES
 
 
 def _matches(value: Any, annotation: Any) -> bool:

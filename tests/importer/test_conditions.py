@@ -144,6 +144,7 @@ def test_a_graph_for_one_image_takes_a_batch():
         lambda x: tf.concat([x, x], 0),
         lambda x: tf.squeeze(x),
         lambda x: v1.nn.fused_batch_norm(x, normal(4), normal(4))[0],
+        lambda x: nn.batch_normalization(x, *[tf.constant(normal(2, 1, 1, 1) ** 2)] * 4, 0.01),
     ],
 )
 def test_a_graph_that_assumes_one_image_refuses_a_batch(function):

@@ -255,6 +255,19 @@ def test_unfused_batch_norm(x, statistics_shape, is_rank_known, has_offset, has_
     assert len(list(model.parameters())) == has_offset + has_scale
 
 
+@pytest.mark.parametrize(
+    ("shape", "statistics_shape"),
+    [((2, 4, 1), (4,)), ((2, 4, 3, 1), (4,)), ((2, 1, 4), (4, 1)), ((4,), (1, 1, 4)), ((), (4,))],
+)
+def test_unfused_batch_norm_broadcasts_its_input(shape, statistics_shape):
+    def function(x):
+        constants = (tf.constant(normal(*statistics_shape, seed=i) ** 2) for i in range(4))
+        return nn.batch_normalization(x, *constants, 0.01)
+
+    for stated in (shape, (None,) * len(shape), None):
+        check(function, normal(*shape), shapes=[stated])
+
+
 def test_batch_norm_with_computed_constants():
     def function(x, given):
         return tf.compat.v1.nn.fused_batch_norm(

@@ -13,12 +13,13 @@ from .values import Value
 _LAYERS = {
     *("Conv2D", "Conv3D", "DepthwiseConv2dNative", "MaxPool", "AvgPool", "MaxPool3D", "AvgPool3D"),
     *("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea", "_PadAndCrop"),
-    *("DepthToSpace", "SpaceToDepth", "BiasAdd", "LRN", "Softmax", "LogSoftmax", "_BatchNorm"),
+    *("DepthToSpace", "SpaceToDepth", "BiasAdd", "LRN", "Softmax", "LogSoftmax"),
 }
 _ELEMENTWISE = {
     *("Add", "AddV2", "AddN", "Sub", "Mul", "RealDiv", "Maximum", "Minimum", "Abs", "Neg", "Cast"),
     *("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Sigmoid", "Tanh", "Softplus", "Erf", "Erfc"),
     *("Exp", "Sqrt", "Rsqrt", "Square", "Pow", "SquaredDifference", "ClipByValue", "StopGradient"),
+    "_BatchNorm",
 }
 
 

@@ -7,7 +7,7 @@ from ..graph import Node
 from ..layers import PooledBatchNorm2d
 from ..registry import FLOATS, UnsupportedError, register_converter
 from ..runtime import images, maths
-from ..values import Value
+from ..values import Value, broadcast_shapes
 from .window import Layout, Window
 
 _FEW_CLASSES = 8
@@ -99,9 +99,12 @@ def unfused_batch_norm(
 ) -> Value:
     """The nodes of tf.nn.batch_normalization, joined. `axis` counts from the end."""
     named = dict(zip(roles, constants, strict=True))
-    size = named["mean"].size(axis)
-    if x.rank is not None and x.rank < rank:
-        raise UnsupportedError("statistics of a higher rank than the input")
+    mean = named["mean"]
+    size = mean.size(axis)
+    if x.rank is None or x.rank < rank or size not in (1, x.size(axis)):
+        # The arithmetic broadcasts the input against the statistics, which a layer does not.
+        template = "torch.broadcast_tensors({0}, {0}.new_empty({1}))[0]"
+        x = b.emit(template, x, mean.shape, shape=broadcast_shapes([x.shape, mean.shape]))
     if x.rank in _LAYERS and (size != 1 or x.size(axis) == 1):
         if axis + x.rank == 1:
             return _batch_norm(b, x, x.rank, epsilon, **named)

@@ -82,6 +82,31 @@ def test_conditions_on_frozen_variables(outer):
     assert nd.from_tensorflow(graph_def)(torch.tensor(5.0)) == (6 if outer else 20)
 
 
+def test_only_a_scalar_settles_a_condition():
+    def function(x):
+        spec = tf.TensorSpec(IMAGE.shape)
+        yes, no = (tf.function(f).get_concrete_function(spec) for f in (tf.exp, tf.negative))
+        return tf.raw_ops.If(
+            cond=[False], input=[x], Tout=[x.dtype], then_branch=yes, else_branch=no
+        )
+
+    with pytest.raises(ValueError, match="If: no converter"):
+        load(function, IMAGE.shape)
+    check(lambda x: tf.cond(tf.constant([False]), lambda: x + 1, lambda: x * 3), IMAGE)
+
+
+@pytest.mark.parametrize("holds", [False, True])
+def test_switch_and_merge_in_a_function(holds):
+    @tf.function(autograph=False)
+    def function(x):
+        no, yes = tf.raw_ops.Switch(data=x, pred=holds)
+        return tf.raw_ops.Merge(inputs=[no + 1, yes * 3])
+
+    check(lambda x: function(x)[0], IMAGE)
+    with pytest.raises(ValueError, match="has no output 1"):
+        load(lambda x: function(x)[1], IMAGE.shape)
+
+
 def asserting(assertion):
     def function(x):
         with tf.control_dependencies([assertion(x)]):

@@ -20,8 +20,8 @@ _MAX_STEPS_TO_CONSTANT = 64
 def constant_truth(
     port: Port, fed: Container[Port], definitions: Mapping[Node, Any]
 ) -> bool | None:
-    """Return whether a condition holds, or None if it is not a constant."""
-    is_negated = False
+    """Return whether a condition holds, or None if it is not a constant scalar."""
+    is_negated = is_squeezed = False
     for _ in range(_MAX_STEPS_TO_CONSTANT):
         node, number = port
         if port in fed or node not in definitions:
@@ -29,7 +29,9 @@ def constant_truth(
         if node.op == "Const":
             try:
                 tensor = definitions[node].attr.get("value").tensor
-                return bool(tf_format.decode_tensor(tensor, _LARGEST_SCALAR_BYTES)) != is_negated
+                value = tf_format.decode_tensor(tensor, _LARGEST_SCALAR_BYTES)
+                # An If takes any other tensor as true unless it is empty, even [False].
+                return bool(value) != is_negated if is_squeezed or value.dim() == 0 else None
             except (AttributeError, RuntimeError, tf_format.GraphError):
                 return None  # It is not one number.
         is_test = tf_format.decode_attributes(definitions[node]).get("DstT") == torch.bool
@@ -37,6 +39,7 @@ def constant_truth(
         if not is_passed_on or number >= len(node.inputs):
             return None
         is_negated ^= node.op == "LogicalNot"
+        is_squeezed |= node.op == "Squeeze"
         port = node.inputs[number]
     return None
 

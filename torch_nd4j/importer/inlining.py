@@ -14,6 +14,8 @@ CALLS = {"PartitionedCall", "StatefulPartitionedCall"}
 CONDITIONS = {"If", "StatelessIf"}
 # The op of a stand-in for a tensor that the file reads but does not define.
 UNDEFINED = "<undefined>"
+# The ops with several outputs that have no converter to name them.
+_OUTPUT_NAMES = {"Switch": ("output_false", "output_true"), "Merge": ("output", "value_index")}
 
 
 class NodeTable:
@@ -54,7 +56,8 @@ class NodeTable:
             if producer not in body:
                 return arguments.get(head) or Port(Node(name, UNDEFINED))
             node = body[producer]
-            outputs = CONVERTERS[node.op].outputs if node.op in CONVERTERS else ()
+            converter = CONVERTERS.get(node.op)
+            outputs = converter.outputs if converter else _OUTPUT_NAMES.get(node.op, ())
             is_named = isinstance(outputs, tuple) and output in outputs
             return Port(node, outputs.index(output) if is_named else position)
 

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from .oracle import check, normal, tf
+import torch_nd4j as nd
+from torch_nd4j.formats.tensorflow import decode_attributes, decode_dtype, read_node
+from torch_nd4j.importer.outputs import output_dtype
+
+from .oracle import build_graph, check, normal, run_tensorflow, tf
 
 X = normal(2, 3, 4, 6)
 PIXELS = np.random.default_rng(0).uniform(size=(2, 5, 7, 3)).astype(np.float32)
@@ -71,6 +75,51 @@ def test_op(name, shape):
     if shape is None and name in ("repeat", "einsum", "tensordot"):
         pytest.skip("TensorFlow needs the rank")
     check(ON_X[name], X, shapes=[shape])
+
+
+def with_other_dtypes(x):
+    vectors, half = [normal(6)] * 4, tf.cast(x, tf.float16)
+    return [
+        tf.argmin(x),
+        tf.bitcast(x, tf.int32),
+        tf.unravel_index(np.int64(5), [2, 3]),
+        tf.nn.max_pool_with_argmax(x, 2, 2, "SAME"),
+        tf.compat.v1.nn.fused_batch_norm(half, *vectors, is_training=False),
+        tf.image.non_max_suppression(x[0, 0, :, :4], x[0, 0, :, 0], 2),
+        tf.image.crop_and_resize(half, [[0, 0, 1, 1]], [0], (2, 2)),
+        [tf.image.resize(half, (2, 2), how) for how in ("nearest", "bilinear", "bicubic", "area")],
+        tf.quantization.dequantize(tf.constant(np.arange(2), tf.quint8), 0.0, 1.0),
+        [raw.DecodeJpeg(contents=""), raw.DecodePng(contents="")],
+    ]
+
+
+@pytest.mark.parametrize("strips_defaults", [False, True])
+def test_a_named_input_gets_its_tensors_dtype(strips_defaults):
+    from tensorflow.python.framework.meta_graph import strip_graph_default_valued_attrs
+
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, X.shape)
+        for function in (*ON_X.values(), with_other_dtypes):
+            function(x)
+    saved = tf.compat.v1.MetaGraphDef(graph_def=graph.as_graph_def())
+    if strips_defaults:
+        strip_graph_default_valued_attrs(saved)
+    for node in saved.graph_def.node:
+        attributes = decode_attributes(read_node(node))
+        for number, tensor in enumerate(graph.get_operation_by_name(node.name).outputs):
+            found = output_dtype(node.op, attributes, number) or torch.float32
+            assert found == decode_dtype(tensor.dtype.as_datatype_enum), tensor
+
+
+def test_indices_as_a_named_input():
+    def function(x):
+        return tf.truncatediv(tf.math.top_k(x, 3, name="best")[1], 2)
+
+    graph_def, _, outputs = build_graph(function, [X], [X.shape])
+    indices = np.int32([5, 2, 3] * 24).reshape(2, 3, 4, 3)
+    (expected,) = run_tensorflow(graph_def, {"best:1": indices}, outputs)
+    result = nd.from_tensorflow(graph_def, "best:1", outputs)(torch.tensor(indices))
+    torch.testing.assert_close(result, torch.tensor(expected))
 
 
 def test_shape_arithmetic_stays_in_python():

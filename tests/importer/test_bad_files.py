@@ -142,6 +142,7 @@ def test_one_error_lists_everything():
             node("e", "Sqrt", "d", T="type: DT_COMPLEX64"),
             node("f", "RandomUniform", "e"),
             node("g", "Sum", "f", "x", keep_dims="s: 'exit()'"),
+            node("h", "Einsum", "g", equation="s: 'i->ii'"),
         )
     )
     assert [line.strip() for line in message.splitlines()[1:-1]] == [
@@ -151,6 +152,7 @@ def test_one_error_lists_everything():
         "MaxPool: attribute ksize=[1, 1, 1, 2] (node 'd')",
         "Sqrt: dtype torch.complex64 (node 'e')",
         "Sum: attribute keep_dims='exit()' (node 'g')",
+        "Einsum: an equation that repeats a label in its result (node 'h')",
     ]
 
 

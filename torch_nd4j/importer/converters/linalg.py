@@ -54,6 +54,9 @@ def batch_matmul(
 @register_converter("Einsum", dtypes=FLOATS)
 def einsum(b: Builder, *operands: Value, equation: str) -> Value:
     result = equation.replace(" ", "").partition("->")[2]
+    labels = result.replace(".", "")
+    if len(set(labels)) < len(labels):
+        raise UnsupportedError("an equation that repeats a label in its result")
     shape = None if "..." in result or "->" not in equation else of_rank(len(result))
     return b.call("torch.einsum", equation, operands, shape=shape)
 

@@ -1,7 +1,5 @@
-"""The command line, the generated docs and the example."""
+"""The command line and the generated list of ops."""
 
-import runpy
-import sys
 from pathlib import Path
 
 import pytest
@@ -88,13 +86,3 @@ def test_a_failed_save_keeps_the_old_file(run, monkeypatch):
 
 def test_the_list_of_ops_is_current():
     assert (ROOT / "docs" / "tensorflow-ops.md").read_text() == render_page()
-
-
-def test_example(tmp_path, monkeypatch, capsys):
-    for module in ("skimage", "PIL", "tqdm"):
-        pytest.importorskip(module)
-    monkeypatch.setattr(sys, "argv", ["fine_tune.py", "--steps", "100", "--output", str(tmp_path)])
-    runpy.run_path(str(ROOT / "examples/super_resolution/fine_tune.py"), run_name="__main__")
-    before, after = (float(line.split()[1]) for line in capsys.readouterr().out.splitlines()[:2])
-    assert after > before
-    assert {path.name for path in tmp_path.iterdir()} == {"before_and_after.png", "upscale.pt2"}

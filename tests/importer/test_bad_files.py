@@ -20,7 +20,7 @@ from torch_nd4j.importer.reader import STRUCTURAL_OPS
 from torch_nd4j.importer.registry import CONVERTERS
 
 from .graphs import constant, graph, node, placeholder
-from .test_module import assert_computes_the_network, small_network
+from .network import assert_computes_the_network, small_network
 
 BINARY = small_network().SerializeToString()
 TEXT = text_format.MessageToString(small_network())

@@ -10,7 +10,7 @@ from torch_nd4j.importer import from_tensorflow
 from torch_nd4j.importer.reference import render_page
 
 from .graphs import graph, node, placeholder
-from .test_module import assert_computes_the_network, small_network
+from .network import assert_computes_the_network, small_network
 
 ROOT = Path(__file__).parents[2]
 

@@ -47,6 +47,8 @@ struct Blocking {
   Dim line;
   int64_t step;
   Dims outer;
+  Dim inner{1, 0,
+            0};  // A loop that runs in full at each place on the line, and counts as one block.
 
   // Each point is a block.
   explicit Blocking(const Dims& dims) : line(dims[0]), step(1), outer(dims.slice(1)) {}

@@ -35,6 +35,11 @@ class TapTable {
     if (kCombine == Combine::dot) return starts_[k + 1] - starts_[k];
     return kCombine == Combine::lerp ? 2 : 1;
   }
+  int32_t max_count() const {
+    int32_t most = 0;
+    for (int64_t k = 0; k < size(); ++k) most = std::max(most, count(k));
+    return most;
+  }
   const Tap<Weight>* taps(int64_t k) const { return taps_.data() + starts_[k]; }
 
   // Numbers the source pixels that are read, from 0, and has the taps hold those numbers.

@@ -51,6 +51,21 @@ inline bool is_copy(const ResizeGeometry& geometry) {
          (geometry.filter == Filter::bilinear || geometry.filter == Filter::nearest);
 }
 
+// Kernels read rows, and one transpose is several times quicker than gathering each row. An
+// expanded tensor does not count, because its copy could be far larger than it is.
+inline bool is_stored_by_column(const Tensor& x, bool nhwc) {
+  const ImageAxes sizes = image_sizes(x, nhwc), strides = image_strides(x, nhwc);
+  return sizes.height > 1 && sizes.width > 1 && strides.height < strides.width &&
+         std::ranges::count(x.strides(), 0) == 0;
+}
+
+inline Tensor dense_images(const char* op, const Tensor& x, bool nhwc) {
+  const Tensor dense =
+      allocate(op, images_like(x, nhwc, image_sizes(x, nhwc), dtype_code(x)), Device::of(x));
+  copy_elements(x, dense, paired_dims(x, dense));
+  return dense;
+}
+
 // `height` and `width` are the result's: for a transposed resize, those of the forward input.
 inline Tensor resize(const char* op, Filter filter, bool transposed, const Out& out,
                      const Tensor& x, int64_t height, int64_t width, const ResizeOptions& options) {
@@ -92,8 +107,12 @@ inline Tensor resize(const char* op, Filter filter, bool transposed, const Out& 
 
   return write_dense(op, x, spec, out, [&](const Tensor& y) {
     if (is_copy(geometry) && result_code == code) return copy_elements(x, y, paired_dims(x, y));
-    geometry.src = readable(x);
-    geometry.src_strides = image_strides(x, options.nhwc);
+    const bool reads_most_rows = transposed || 4 * height >= in.height;
+    const Tensor src = reads_most_rows && is_stored_by_column(x, options.nhwc)
+                           ? dense_images(op, x, options.nhwc)
+                           : x;
+    geometry.src = readable(src);
+    geometry.src_strides = image_strides(src, options.nhwc);
     geometry.dst = writable(y);
     geometry.dst_channels_last = options.nhwc || spec.channels_last;
     backend::resize(y, geometry);

@@ -7,7 +7,7 @@ namespace nd4j::cpu::ND4J_ISA {
 
 // Where the destination is one pattern over and over, builds a block of it once and streams that.
 inline bool copy_pattern(const CopyGeometry& geometry) {
-  constexpr int64_t kBlockBytes = 24 << 10;
+  constexpr int64_t kBlockBytes = 4 << 10;
   const int64_t size = geometry.element_size;
   const Blocking blocking(geometry.dims.coalesced(&Dim::dst_stride), kBlockBytes / size,
                           kCacheLine / size);
@@ -28,7 +28,7 @@ inline bool copy_pattern(const CopyGeometry& geometry) {
     int64_t built_from = -1;
     for_each_block(blocking, first, last, [&](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
       if (std::exchange(built_from, src_at) != src_at) plan.run(geometry.src + src_at, pattern);
-      std::memcpy(geometry.dst + dst_at, pattern, bytes);
+      move_vectors(pattern, geometry.dst + dst_at, bytes);
     });
   });
   return true;

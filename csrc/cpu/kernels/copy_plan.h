@@ -1,5 +1,5 @@
 // Chooses how to do a strided copy. Bytes that are contiguous on both sides form a run. Long runs
-// are moved one at a time. Short ones are repeated, transposed or shuffled a block at a time.
+// are moved one at a time. Short ones are repeated, transposed or gathered a block at a time.
 #pragma once
 
 #include "cpu/kernels/shuffle.h"
@@ -11,120 +11,154 @@ namespace nd4j::cpu::ND4J_ISA {
 class CopyPlan {
  public:
   // `repeats` is how often it will run, which says how much planning is worth.
-  CopyPlan(Dims dims, int64_t element_size, int64_t repeats) : blocking_(Dims{}) {
+  CopyPlan(Dims dims, int64_t element_size, int64_t repeats) {
     dims.push({element_size, 1, 1});
     dims = dims.coalesced(&Dim::dst_stride);
     const bool has_run = dims[0].src_stride == 1 && dims[0].dst_stride == 1;
-    const int64_t run = has_run ? dims[0].size : 1;
+    const int64_t run = copy_.run = has_run ? dims[0].size : 1;
     const Dims runs = dims.slice(has_run);
-    const bool is_short_and_dense = run < kVectorBytes && runs[0].dst_stride == run;
+    const bool is_short_and_dense = run < 2 * kVectorBytes && runs[0].dst_stride == run;
     const bool is_planned =
         is_short_and_dense &&
-        (plan_repeats(run, runs) || plan_transposes(run, runs, 8) ||
-         (runs.count() >= kMinShuffledRuns / repeats && plan_shuffle(run, runs)) ||
-         plan_transposes(run, runs, 4));
-    if (!is_planned) plan_moves(run, dims, runs);
-    hoist_interleaved_loops();
+        (plan_repeats(runs) || plan_transposes(runs) ||
+         plan_gathers(runs, runs.count() * std::min(repeats, kMinShuffledRuns)));
+    if (!is_planned) plan_moves(dims, runs);
+    arrange_loops();
   }
 
-  int64_t blocks() const { return blocking_.count(); }
-  int64_t block_bytes() const { return block_bytes_; }
+  int64_t blocks() const { return copy_.blocking.count(); }
+  int64_t block_bytes() const { return copy_.block_bytes * copy_.blocking.inner.size; }
 
   void run(const char* src, char* dst, int64_t first, int64_t last) const {
-    if (shuffles_) return shuffles_->run(*shuffles_, blocking_, src, dst, first, last);
-    copier_(block_bytes_, blocking_, src, dst, first, last);
+    copier_(copy_, src, dst, first, last);
   }
   void run(const char* src, char* dst) const { run(src, dst, 0, blocks()); }
 
  private:
   // Longer runs are cut up so that threads can share them.
   static constexpr int64_t kMaxBlockBytes = 16 << 10;
-  // Fewer runs are moved in less time than a shuffle takes to plan.
-  static constexpr int64_t kMinShuffledRuns = 4096;
-  static constexpr int64_t kShuffleBlockBytes = 8 * kVectorBytes;
+  // Fewer runs are moved in less time than these take to plan.
+  static constexpr int64_t kMinGatheredRuns = 256, kMinShuffledRuns = 4096;
 
-  void plan_moves(int64_t run, const Dims& bytes, Dims runs) {
+  void use_blocks(const Blocking& blocking) {
+    copy_.blocking = blocking;
+    copy_.block_bytes = blocking.block.count() * copy_.run;
+  }
+
+  void plan_moves(const Dims& bytes, Dims runs) {
     // Starting a line costs several moves, so a very short loop goes outside the next.
-    if (run < kVectorBytes && runs[0].size < std::min<int64_t>(8, runs[1].size)) {
+    if (copy_.run < kVectorBytes && runs[0].size < std::min<int64_t>(8, runs[1].size)) {
       std::iter_swap(runs.begin(), runs.begin() + 1);
     }
-    blocking_ = run > kMaxBlockBytes ? Blocking(bytes, kMaxBlockBytes, kCacheLine) : Blocking(runs);
-    block_bytes_ = run > kMaxBlockBytes ? blocking_.block.count() : run;
-    copier_ = run_mover(block_bytes_);
+    copy_.blocking = Blocking(runs);
+    if (copy_.run > kMaxBlockBytes) {
+      copy_.blocking = Blocking(bytes, kMaxBlockBytes, kCacheLine);
+      copy_.run = copy_.blocking.block.count();
+    }
+    copy_.block_bytes = copy_.run;
+    copier_ = run_mover(copy_.run, false);
   }
 
-  bool plan_repeats(int64_t run, const Dims& runs) {
-    if (runs[0].src_stride != 0 || runs[0].size * run < kVectorBytes) return false;
-    copier_ = run_repeater(run);
-    if (!copier_) return false;
-    blocking_ = Blocking(runs, std::min(runs[0].size, kMaxBlockBytes / run), 1);
-    block_bytes_ = blocking_.block.count() * run;
-    return true;
+  bool plan_repeats(const Dims& runs) {
+    if (runs[0].src_stride != 0 || runs[0].size * copy_.run < kVectorBytes) return false;
+    copier_ = run_repeater(copy_.run);
+    if (copier_) use_blocks(Blocking(runs, std::min(runs[0].size, kMaxBlockBytes / copy_.run), 1));
+    return copier_;
   }
 
-  // Applies if some loop is contiguous in the source, and it and the first have `min_side` runs.
-  bool plan_transposes(int64_t run, const Dims& runs, int64_t min_side) {
+  // Applies if some loop is contiguous in the source.
+  bool plan_transposes(const Dims& runs) {
+    const int64_t run = copy_.run;
     const Dim* const found = std::find_if(runs.begin() + 1, runs.end(),
                                           [&](const Dim& dim) { return dim.src_stride == run; });
     if (found == runs.end()) return false;
     Dim rows = runs[0], columns = *found;
+    const bool zips = rows.size < columns.size;
+    Dim& longer = zips ? columns : rows;
     const int64_t side = std::min(rows.size, columns.size);
-    if (side < min_side) return false;
-    copier_ =
-        visit_unit(run, [&](auto tag) { return transposer<typename decltype(tag)::type>(side); });
+    const bool has_streams = side <= kMaxStreams && longer.size >= zip_step(side, run) &&
+                             (zips ? columns.dst_stride : rows.src_stride) == side * run;
+    copier_ = visit_unit(run, [&](auto tag) {
+      using Unit = typename decltype(tag)::type;
+      return has_streams ? zipper<Unit>(side, zips) : transposer<Unit>(rows.size, columns.size);
+    });
     if (!copier_) return false;
 
     // A block is the whole of the shorter side, and a few cache lines of the longer.
-    Dim& longer = rows.size > columns.size ? rows : columns;
-    blocking_.line = longer;
-    const int64_t pieces = ceil_div(longer.size, std::max(kCacheLine, 4096 / side) / run + 15);
-    longer.size = blocking_.step =
-        std::min(round_up(ceil_div(longer.size, pieces), 16), longer.size);
-    blocking_.block = {rows, columns};
+    Blocking blocking(Dims{longer});
+    const int64_t multiple = has_streams ? zip_step(side, run) : 2 * kDeckBytes / run;
+    const int64_t pieces =
+        ceil_div(longer.size, round_up(std::max(kCacheLine, 4096 / side) / run, multiple));
+    longer.size = blocking.step =
+        std::min(round_up(ceil_div(longer.size, pieces), multiple), longer.size);
+    blocking.block = {rows, columns};
     for (const Dim* dim = runs.begin() + 1; dim != runs.end(); ++dim) {
-      if (dim != found) blocking_.outer.push(*dim);
+      if (dim != found) blocking.outer.push(*dim);
     }
-    block_bytes_ = rows.size * columns.size * run;
+    use_blocks(blocking);
     return true;
   }
 
-  bool plan_shuffle([[maybe_unused]] int64_t run, [[maybe_unused]] const Dims& runs) {
-#ifdef ND4J_HAS_SHUFFLER
-    // A unit is the largest power of two that divides the run, so none straddles two vectors.
-    const int64_t unit = std::min<int64_t>(run & -run, 16);
-    Dims units{{run / unit, unit, unit}};
-    int64_t dense_bytes = run, strides = unit;
+  // For blocks that are dense in the destination, whatever they are in the source.
+  bool plan_gathers(const Dims& runs, int64_t total_runs) {
+    const int64_t run = copy_.run;
     int dense = 0;
-    for (; runs[dense].dst_stride == dense_bytes; dense_bytes *= runs[dense++].size) {
-      units.push(runs[dense]);
-      strides |= runs[dense].src_stride;
-    }
-    Blocking blocking(units, kShuffleBlockBytes / unit, kVectorBytes / unit);
+    for (int64_t bytes = run; runs[dense].dst_stride == bytes;) bytes *= runs[dense++].size;
+    if (total_runs < kMinGatheredRuns || runs.slice(0, dense).count() < 8) return false;
+    const int64_t whole_vectors = kVectorBytes / std::gcd(run, kVectorBytes);
+    Blocking blocking(runs.slice(0, dense), std::max<int64_t>(64, 8 * kVectorBytes / run),
+                      whole_vectors);
     for (const Dim& dim : runs.slice(dense)) blocking.outer.push(dim);
+    use_blocks(blocking);
 
-    // A window costs about as much as one piece of a run.
-    const double pieces_per_byte = (run & (run - 1) ? 2.0 : 1.0) / static_cast<double>(run);
-    const double budget = 0.75 * pieces_per_byte;
-    shuffles_ = strides % 4 == 0 ? plan_shuffles<WordShuffler>(blocking.block, unit, budget)
-                                 : plan_shuffles<ByteShuffler>(blocking.block, unit, budget);
-    if (shuffles_) blocking_ = blocking, block_bytes_ = shuffles_->block_bytes;
+    copy_.offsets.resize(blocking.block.count());
+    Cursor cursor(blocking.block, 0);
+    int64_t all_offsets = run;
+    for (int64_t& offset : copy_.offsets) all_offsets |= offset = cursor.src, cursor.next();
+#ifdef ND4J_HAS_SHUFFLER
+    if (total_runs >= kMinShuffledRuns && 4 * run <= kVectorBytes) {
+      // A window costs about as much as two runs.
+      const double budget = 0.5 / static_cast<double>(run);
+      copier_ = all_offsets % 4 == 0 ? plan_shuffles<WordShuffler>(copy_, budget)
+                                     : plan_shuffles<ByteShuffler>(copy_, budget);
+    }
 #endif
-    return shuffles_.has_value();
+    if (!copier_) copier_ = run_mover(run, true);
+    return true;
   }
 
-  // A loop that reads between the bytes that the line reads goes next, while they are in cache.
-  void hoist_interleaved_loops() {
-    const int64_t line_stride = blocking_.line.src_stride;
-    Dim* next = blocking_.outer.begin();
-    for (Dim& dim : blocking_.outer) {
+  void arrange_loops() {
+    Blocking& blocking = copy_.blocking;
+    const auto take = [&](Dim* dim) {
+      std::rotate(blocking.outer.begin(), dim, dim + 1);
+      const Dim taken = blocking.outer[0];
+      blocking.outer = blocking.outer.slice(1);
+      return taken;
+    };
+    const auto advance_line = [&] {
+      blocking.line = take(blocking.outer.begin()), blocking.step = 1;
+    };
+    if (blocking.blocks_per_line() == 1 && blocking.outer.rank()) advance_line();
+
+    // A loop that reads between the bytes that the line reads runs while they are in cache.
+    const int64_t line_stride = blocking.line.src_stride;
+    Dim* next = blocking.outer.begin();
+    for (Dim& dim : blocking.outer) {
       if (dim.src_stride > 0 && dim.src_stride < line_stride) std::rotate(next++, &dim, &dim + 1);
     }
+    if (copy_.block_bytes < kCacheLine || copy_.run > 1024) return;
+    if (next != blocking.outer.begin() && blocking.outer[0].size <= kMaxStreams) {
+      blocking.inner = take(blocking.outer.begin());
+    } else if (blocking.step == 1 && blocking.line.size <= kMaxStreams &&
+               blocking.outer.count() >= 16) {
+      // Starting a line costs more than a small block.
+      blocking.inner = blocking.line;
+      advance_line();
+    }
   }
 
-  int64_t block_bytes_ = 0;
+  BlockCopy copy_;
   BlockCopier copier_ = nullptr;
-  Blocking blocking_;
-  std::optional<ShuffleProgram> shuffles_;
 };
 
 }  // namespace nd4j::cpu::ND4J_ISA

@@ -1,44 +1,35 @@
 // The separable resize, for every filter and its transpose, on the thread pool.
 #pragma once
 
-#include "cpu/kernels/resize_strips.h"
+#include "cpu/kernels/resize_fused.h"
 #include "cpu/kernels/resize_wide_pixels.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
 template <class Worker, class In, class Out>
 void run_resize(const ResizeGeometry& geometry, const ResizePlan<Accumulator<In>>& plan) {
-  const int64_t height = geometry.dst_height(), row = geometry.dst_width() * plan.channels;
-  const Dims planes{{geometry.channels / plan.channels, geometry.src_strides.channels, 0},
-                    {geometry.batch, geometry.src_strides.batch, 0}};
-  const auto tiles = static_cast<int64_t>(plan.tiles.size());
-  const int64_t tile_rows = planes.count() * tiles * height;
-  const RowSource<In> source(geometry, plan.span, plan.channels, plan.columns.overread(),
-                             tile_rows);
+  const int64_t height = plan.rows.size(), row = geometry.dst_width() * plan.channels;
+  const Dims planes = plane_dims(geometry);
+  const int64_t tiles = std::ssize(plan.tiles), rows = planes.count() * tiles * height;
+  const RowSource<In> source(geometry, plan.span, plan.channels,
+                             plan.columns.template overread<In>(), rows,
+                             plan.order == Order::fused);
   const int64_t taps_per_row = ceil_div(plan.rows.total_count(), height);
   const int64_t elements = (plan.tile_width + plan.span * taps_per_row) * plan.channels;
+  const ImageAxes& strides = geometry.src_strides;
 
-  const int64_t src_stride = geometry.src_strides.height, dst_stride = row * int64_t{sizeof(Out)};
-  const int64_t src_ahead =
-      src_stride * std::max(ceil_div(geometry.src_height(), height),
-                            ceil_div(kPrefetchBytes, plan.span * plan.channels * sizeof(In)));
-  const int64_t dst_ahead = tiles == 1 ? 2 * kPrefetchBytes : 2 * dst_stride;
-
-  parallel_for(tile_rows, 4 * elements + kCacheLine, [&](int64_t first, int64_t last) {
+  parallel_for(rows, 4 * elements + kCacheLine, [&](int64_t first, int64_t last) {
     Worker worker(plan, source);
-    int64_t plane = first / height / tiles, tile = first / height % tiles, y = first % height;
+    int64_t plane = first / height / tiles, index = first / height % tiles, y = first % height;
     Cursor cursor(planes, plane);
     for (int64_t left = last - first; left > 0; y = 0) {
-      const Tile& columns = plan.tiles[tile];
+      const Tile& tile = plan.tiles[index];
       const int64_t end = std::min(height, y + left);
-      Out* const dst = reinterpret_cast<Out*>(geometry.dst) + (plane * height + y) * row;
-      const RowTarget<Out> first_row{dst + columns.begin * plan.channels,
-                                     (columns.end - columns.begin) * plan.channels, src_ahead,
-                                     dst_ahead};
-      worker.run({columns, y, end, cursor.src + columns.origin * geometry.src_strides.width,
-                  src_stride, first_row, row});
+      Out* const dst = reinterpret_cast<Out*>(geometry.dst) + plane * height * row;
+      worker.run({tile, y, end, cursor.src + tile.origin * strides.width, strides.height,
+                  dst + tile.begin * plan.channels, row, (tile.end - tile.begin) * plan.channels});
       left -= end - y;
-      if (++tile == tiles) tile = 0, ++plane, cursor.next();
+      if (++index == tiles) index = 0, ++plane, cursor.next();
     }
   });
 }
@@ -47,9 +38,13 @@ template <Combine kCombine, class In, class Out>
 void resize_as(const ResizeGeometry& geometry) {
   const auto plan = plan_for<Accumulator<In>>(geometry);
   if constexpr (kCombine == Combine::dot) {
-    if (plan->vertical_first) return run_resize<VerticalFirst<In, Out>, In, Out>(geometry, *plan);
-  } else if (suits_wide_pixels<kCombine, In>(geometry)) {
-    return resize_wide_pixels<kCombine, In, Out>(geometry, *plan);
+    if (plan->order == Order::vertical_first) {
+      return run_resize<VerticalFirst<In, Out>, In, Out>(geometry, *plan);
+    }
+  } else if constexpr (kCombine == Combine::lerp) {
+    if (plan->order == Order::fused) return run_resize<Fused<In, Out>, In, Out>(geometry, *plan);
+  } else if (suits_wide_pixels(geometry)) {
+    return pick_wide_pixels(geometry, *plan);
   }
   run_resize<HorizontalFirst<kCombine, In, Out>, In, Out>(geometry, *plan);
 }

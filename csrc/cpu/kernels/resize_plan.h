@@ -1,5 +1,5 @@
 // What the threads of one resize share. A plane is an image with its channels last, or one channel
-// otherwise. Planes are cut into tiles of columns whose rows stay in cache.
+// otherwise. Planes are cut into tiles of columns.
 #pragma once
 
 #include "cpu/kernels/resize_horizontal.h"
@@ -10,57 +10,100 @@ inline int64_t plane_channels(const ResizeGeometry& geometry) {
   return geometry.dst_channels_last ? geometry.channels : 1;
 }
 
+// The loops over the planes in the source.
+inline Dims plane_dims(const ResizeGeometry& geometry) {
+  return Dims{{geometry.channels / plane_channels(geometry), geometry.src_strides.channels, 0},
+              {geometry.batch, geometry.src_strides.batch, 0}};
+}
+
 // Whether there are enough rows to repay planning windows.
 inline bool has_many_rows(const ResizeGeometry& geometry) {
-  return geometry.batch * geometry.channels / plane_channels(geometry) * geometry.dst_height() >=
-         12;
+  return plane_dims(geometry).count() * geometry.dst_height() >= 12;
 }
+
+// Of the two passes.
+enum class Order { horizontal_first, vertical_first, fused };
 
 template <class Acc>
 struct ResizePlan {
   explicit ResizePlan(const ResizeGeometry& geometry)
       : channels(plane_channels(geometry)),
+        src_height(geometry.src_height()),
         rows(geometry.filter, geometry.y, geometry.transposed),
-        columns(plan_horizontal(TapTable<Acc>(geometry.filter, geometry.x, geometry.transposed),
-                                channels, geometry.combine(), has_many_rows(geometry))) {
+        order(choose_order(geometry)),
+        columns(plan_horizontal(
+            TapTable<Acc>(geometry.filter, geometry.x, geometry.transposed), channels,
+            geometry.combine(),
+            order == Order::vertical_first ? sizeof(Acc) : size_of(geometry.src_dtype),
+            order != Order::fused && has_many_rows(geometry))) {
     visit_filter(geometry.filter, [&](auto tag) {
       using F = typename decltype(tag)::type;
-      // A transpose may take either order, so the costlier pass gets the side with fewer rows.
-      vertical_first =
-          geometry.transposed ? geometry.dst_height() <= geometry.src_height() : F::kVerticalFirst;
       zero = columns.zero = geometry.transposed ? 0.0f : F::kZero;
       gain = F::gain(geometry.y, geometry.x);
     });
-    const int64_t src_width = geometry.src_width(), dst_width = geometry.dst_width();
-    const int64_t buffered_width = vertical_first ? std::max(src_width, dst_width) : dst_width;
-    // Wide pixels take little arithmetic, so their rows are kept in L1. Others do better in long
-    // streams, with their rows in L2.
-    const int64_t tile_elements = channels >= 2 * kLanes<Acc> ? 1024 : 8192;
-    // Tiles of windows start on a vector.
-    tile_width = round_up(ceil_div(dst_width, ceil_div(buffered_width * channels, tile_elements)),
-                          columns.windows.steps ? kLanes<Acc> : 1);
-    tile_width = std::min(tile_width, dst_width);
-    for (int64_t begin = 0; begin < dst_width; begin += tile_width) {
-      const int64_t end = std::min(begin + tile_width, dst_width);
-      const Tap<Acc>*first = columns.table.taps(begin), *last = columns.table.taps(end);
-      int64_t low = first == last ? 0 : first->pixel, high = low;
-      for (; first != last; ++first) high = std::max<int64_t>(high, first->pixel);
-      tiles.push_back({begin, end, low});
-      span = std::max(span, high - low + 1);
-    }
-    if (!vertical_first) source_rows = rows.renumber();
-    for (Tile& tile : tiles) tile.origin = std::min(tile.origin, src_width - span);
+    if (order != Order::vertical_first) source_rows = rows.renumber();
+    const bool has_columns =
+        geometry.combine() == Combine::dot && channels == 1 && !columns.windows.steps;
+    band_rows =
+        order == Order::vertical_first ? (has_columns ? kRowPadding : kRowGroup) : kRowSlots;
+    cut_tiles(geometry.src_width(), geometry.dst_width(), has_columns);
+    scratch_elements = has_columns ? kRowPadding * (span + 4) : 0;
   }
 
   int64_t channels;  // In a plane.
-  bool vertical_first;
+  int64_t src_height;
   TapTable<Acc> rows;
-  std::vector<int32_t> source_rows;  // For the horizontal pass first: what the taps of `rows` mean.
+  Order order;
+  std::vector<int32_t> source_rows;  // Empty if the vertical pass is first.
   HorizontalPlan<Acc> columns;
   Acc zero, gain;
+  int64_t band_rows;  // That the first pass holds.
   std::vector<Tile> tiles;
   int64_t tile_width;
-  int64_t span = 0;  // The source pixels that each tile is given.
+  int64_t span = 0;  // The widest tile's.
+  int64_t scratch_elements;
+
+ private:
+  static constexpr int64_t kTileElements = 32 << 10;
+
+  Order choose_order(const ResizeGeometry& geometry) const {
+    const bool shrinks = geometry.dst_height() <= geometry.src_height();
+    if (geometry.combine() == Combine::dot) {
+      // A transpose may take either order, so the costlier pass gets the side with fewer rows.
+      const bool is_vertical_first =
+          geometry.transposed ? shrinks : visit_filter(geometry.filter, [](auto tag) {
+            return decltype(tag)::type::kVerticalFirst;
+          });
+      return is_vertical_first ? Order::vertical_first : Order::horizontal_first;
+    }
+    // Fusing filters a source row again for each band that reads it, which does not pay if the row
+    // is widened again too.
+    const bool fuses = geometry.combine() == Combine::lerp && channels > kLanes<Acc> &&
+                       (shrinks || size_of(geometry.src_dtype) >= 4);
+    return fuses ? Order::fused : Order::horizontal_first;
+  }
+
+  void cut_tiles(int64_t src_width, int64_t dst_width, bool has_columns) {
+    const int64_t buffered_width =
+        order == Order::vertical_first || has_columns ? std::max(src_width, dst_width) : dst_width;
+    const int64_t count = ceil_div(buffered_width * channels, kTileElements);
+    // Tiles of windows start on a vector.
+    tile_width = std::min(
+        round_up(ceil_div(dst_width, count), columns.windows.steps ? kLanes<Acc> : 1), dst_width);
+    for (int64_t begin = 0; begin < dst_width; begin += tile_width) {
+      const int64_t end = std::min(begin + tile_width, dst_width);
+      const Tap<Acc>*first = columns.table.taps(begin), *last = columns.table.taps(end);
+      const int64_t low = first == last ? 0 : first->pixel,
+                    high = first == last ? 0 : last[-1].pixel;
+      tiles.push_back({begin, end, low, high - low + 1});
+      span = std::max(span, tiles.back().span);
+    }
+    // Each tile is given rows of the widest span.
+    for (Tile& tile : tiles) {
+      const int64_t excess = std::max<int64_t>(tile.origin + span - src_width, 0);
+      tile.origin -= excess, tile.span += excess;
+    }
+  }
 };
 
 // Planning is a third of a small resize, and a model repeats a few shapes. So each calling thread
@@ -75,7 +118,7 @@ std::shared_ptr<const ResizePlan<Acc>> plan_for(const ResizeGeometry& geometry) 
   };
   const auto key =
       std::tuple(geometry.filter, geometry.transposed, fields(geometry.y), fields(geometry.x),
-                 plane_channels(geometry), has_many_rows(geometry));
+                 plane_channels(geometry), has_many_rows(geometry), size_of(geometry.src_dtype));
   using Entry = std::pair<std::decay_t<decltype(key)>, std::shared_ptr<const ResizePlan<Acc>>>;
   thread_local std::array<Entry, kKept> kept;
   thread_local int oldest = 0;

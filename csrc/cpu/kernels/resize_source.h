@@ -2,11 +2,9 @@
 #pragma once
 
 #include "cpu/kernels/copy_plan.h"
+#include "cpu/kernels/resize_rows.h"
 
 namespace nd4j::cpu::ND4J_ISA {
-
-// The most rows that either pass takes at once.
-constexpr int kRowBatch = 4;
 
 // Whether the source holds integers that must become floats before they are loaded as In.
 template <class In>
@@ -20,16 +18,19 @@ template <class In>
 class RowSource {
  public:
   // A row is `pixels` pixels of `channels` channels, and may be read `overread` elements further.
+  // With `allows_gaps`, its pixels may be further apart than their channels.
   RowSource(const ResizeGeometry& geometry, int64_t pixels, int64_t channels, int64_t overread,
-            int64_t rows)
-      : elements_(pixels * channels), pitch_(round_up(elements_ + overread, kCacheLine)) {
+            int64_t rows, bool allows_gaps) {
     const ImageAxes& strides = geometry.src_strides;
     const int64_t size = size_of(geometry.src_dtype);
-    const Dims row =
-        Dims{{channels, strides.channels, size}, {pixels, strides.width, channels * size}}
-            .coalesced(&Dim::dst_stride);
-    const bool is_contiguous = row.rank() == 0 || (row.rank() == 1 && row[0].src_stride == size);
-    if (!is_contiguous) copy_.emplace(row, size, rows);
+    const bool keeps_gaps = allows_gaps && strides.channels == size && !is_converted<In>(geometry);
+    pixel_pitch_ = keeps_gaps ? strides.width / size : channels;
+    elements_ = (pixels - 1) * pixel_pitch_ + channels;
+    pitch_ = round_up(elements_ + overread, kCacheLine);
+    const Dims row{{channels, strides.channels, size},
+                   {pixels, strides.width, pixel_pitch_ * size}};
+    const auto moves = [](const Dim& dim) { return dim.src_stride != dim.dst_stride; };
+    if (std::any_of(row.begin(), row.end(), moves)) copy_.emplace(row, size, rows);
     if (is_converted<In>(geometry)) {
       convert_ = visit_dtype(geometry.src_dtype, [](auto tag) -> Convert {
         return to_floats<typename decltype(tag)::type>;
@@ -43,6 +44,9 @@ class RowSource {
     last_in_place_ = whole.src_extent() + size - (elements_ + overread) * size;
     if (copy_ || convert_) last_in_place_ = -1;
   }
+
+  // The elements from one pixel of a row to the next.
+  int64_t pixel_pitch() const { return pixel_pitch_; }
 
   // One thread's copies.
   class Reader {
@@ -79,8 +83,8 @@ class RowSource {
     }
 
     const RowSource& source_;
-    std::array<Buffer<In>, kRowBatch> copies_;
-    std::array<int64_t, kRowBatch> offsets_;
+    std::array<Buffer<In>, kRowSlots> copies_;
+    std::array<int64_t, kRowSlots> offsets_;
     Buffer<char> unconverted_;
   };
 
@@ -97,7 +101,7 @@ class RowSource {
   }
 
   const char* src_;
-  int64_t elements_, pitch_, last_in_place_;
+  int64_t pixel_pitch_, elements_, pitch_, last_in_place_;
   std::optional<CopyPlan> copy_;
   Convert convert_ = nullptr;
 };

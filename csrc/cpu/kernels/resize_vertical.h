@@ -1,74 +1,78 @@
 // The vertical pass of a resize: a few rows to one row.
 #pragma once
 
-#include "cpu/kernels/resize_horizontal.h"
-#include "cpu/kernels/resize_source.h"
+#include "cpu/kernels/resize_rows.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
-// The row that a pass writes, and how many bytes ahead it prefetches on either side.
-template <class Out>
-struct RowTarget {
-  Out* dst;
-  int64_t count;
-  int64_t src_ahead, dst_ahead;
+// Which of the two passes this is. It prefetches the source if first, and the destination if last.
+enum class Pass { first, last };
 
-  template <class ValuesAt>
-  ND4J_INLINE void write(ValuesAt values_at) const {
-    store_row(dst, count, [&](int64_t i) ND4J_INLINE_LAMBDA {
-      prefetch(dst + i, dst_ahead);
-      return values_at(i);
-    });
-  }
-};
-
-// (so_far + the dot of kCount rows) * gain, where no `so_far` stands for `zero`.
-template <int kCount, class In, class Out, class Acc = Accumulator<In>>
-ND4J_INLINE void dot_rows(const In* const* row_list, const Tap<Acc>* taps, const Acc* so_far,
-                          Acc zero, Acc gain, RowTarget<Out> target) {
-  std::array<const In*, kCount> rows;
-  std::array<Acc, kCount> weights;
-  for (int tap = 0; tap < kCount; ++tap) rows[tap] = row_list[tap], weights[tap] = taps[tap].weight;
-  target.write([=](int64_t i) ND4J_INLINE_LAMBDA {
-    Values<In> sum = so_far ? load(so_far + i) : splat<Values<In>>(zero);
-    for (int tap = 0; tap < kCount; ++tap) {
-      if (target.src_ahead) prefetch(rows[tap] + i, target.src_ahead);
-      sum += load(rows[tap] + i) * weights[tap];
-    }
-    return sum * gain;
+template <class Out, class ValuesAt>
+ND4J_INLINE void write_row(RowTarget<Out> target, ValuesAt values_at) {
+  store_row(target.dst, target.count, values_at, [=](int64_t i) ND4J_INLINE_LAMBDA {
+    prefetch_elements(target.dst + i, 2 * kLanes<Out>, kPrefetchBytes);
   });
 }
 
-// Writes the row that `taps` describe. row_at(y) gives a source row, which must outlive the next
-// kRowBatch - 1 rows. `partial` is scratch, a whole number of vectors long.
 template <Combine kCombine, class Acc, class RowAt, class Out>
-ND4J_INLINE void filter_rows(const Tap<Acc>* taps, int32_t count, RowAt row_at, Acc zero, Acc gain,
-                             Acc* partial, RowTarget<Out> target) {
+ND4J_INLINE void interpolate_rows(const Tap<Acc>* taps, RowAt row_at, RowTarget<Out> target) {
+  const Acc* const top = row_at(taps[0].pixel);
   if constexpr (kCombine == Combine::pick) {
-    const auto* const row = row_at(taps[0].pixel);
-    target.write([=](int64_t i) ND4J_INLINE_LAMBDA { return load(row + i); });
-  } else if constexpr (kCombine == Combine::lerp) {
-    const auto *const top = row_at(taps[0].pixel), *const bottom = row_at(taps[1].pixel);
-    const Acc t = taps[1].weight;
-    target.write([=](int64_t i)
-                     ND4J_INLINE_LAMBDA { return lerp(load(top + i), load(bottom + i), t); });
+    write_row(target, [=](int64_t i) ND4J_INLINE_LAMBDA { return load(top + i); });
   } else {
-    static_assert(kRowBatch == 4);
-    decltype(row_at(0)) rows[kRowBatch] = {};
-    const Acc* so_far = nullptr;
-    for (; count > 4; count -= 4, taps += 4, so_far = partial) {
-      for (int tap = 0; tap < 4; ++tap) rows[tap] = row_at(taps[tap].pixel);
-      const RowTarget<Acc> scratch{partial, round_up(target.count, kLanes<Acc>), target.src_ahead,
-                                   0};
-      dot_rows<4>(rows, taps, so_far, zero, Acc{1}, scratch);
-    }
-    for (int tap = 0; tap < count; ++tap) rows[tap] = row_at(taps[tap].pixel);
-    if (count == 0) return dot_rows<0>(rows, taps, so_far, zero, gain, target);
-    if (count == 1) return dot_rows<1>(rows, taps, so_far, zero, gain, target);
-    if (count == 2) return dot_rows<2>(rows, taps, so_far, zero, gain, target);
-    if (count == 3) return dot_rows<3>(rows, taps, so_far, zero, gain, target);
-    dot_rows<4>(rows, taps, so_far, zero, gain, target);
+    const Acc* const bottom = row_at(taps[1].pixel);
+    const Acc t = taps[1].weight;
+    write_row(target, [=](int64_t i)
+                          ND4J_INLINE_LAMBDA { return lerp(load(top + i), load(bottom + i), t); });
   }
+}
+
+// start_at(i) + the dot of kCount rows. Only the last pass multiplies that by `gain`.
+template <int kCount, Pass kPass, class Acc, class RowAt, class StartAt, class Out>
+ND4J_INLINE void dot_few_rows(const Tap<Acc>* taps, RowAt row_at, StartAt start_at, Acc gain,
+                              RowTarget<Out> target) {
+  std::array<decltype(row_at(0)), kCount> rows;
+  std::array<Acc, kCount> weights;
+  for (int tap = 0; tap < kCount; ++tap)
+    rows[tap] = row_at(taps[tap].pixel), weights[tap] = taps[tap].weight;
+  const auto sum_at = [=](int64_t i) ND4J_INLINE_LAMBDA {
+    Values<Acc> sum = start_at(i);
+    for (int tap = 0; tap < kCount; ++tap) sum += load(rows[tap] + i) * weights[tap];
+    return kPass == Pass::last ? sum * gain : sum;
+  };
+  if constexpr (kPass == Pass::last) {
+    write_row(target, sum_at);
+  } else {
+    for (int64_t i = 0; i < target.count; i += 2 * kLanes<Acc>) {
+      for (const auto* row : rows) prefetch_elements(row + i, 2 * kLanes<Acc>, target.src_ahead);
+      store_pair(target.dst + i, sum_at(i), sum_at(i + kLanes<Acc>));
+    }
+  }
+}
+
+// Adds the dot of any number of rows to `so_far`, or to `zero` if that is null. A row from
+// row_at(y) must outlive the next three. `partial` is scratch, which may be `so_far` or the target.
+// It, and the target of a first pass, are written in whole pairs of vectors.
+template <Pass kPass, class Acc, class RowAt, class Out>
+ND4J_INLINE void dot_rows(const Tap<Acc>* taps, int32_t count, RowAt row_at, const Acc* so_far,
+                          Acc zero, Acc gain, Acc* partial, RowTarget<Out> target) {
+  const auto finish = [&](auto start_at) ND4J_INLINE_LAMBDA {
+    if (count == 4) return dot_few_rows<4, kPass>(taps, row_at, start_at, gain, target);
+    if (count == 3) return dot_few_rows<3, kPass>(taps, row_at, start_at, gain, target);
+    if (count == 2) return dot_few_rows<2, kPass>(taps, row_at, start_at, gain, target);
+    if (count == 1) return dot_few_rows<1, kPass>(taps, row_at, start_at, gain, target);
+    dot_few_rows<0, kPass>(taps, row_at, start_at, gain, target);
+  };
+  const auto from_zero = [=](int64_t) ND4J_INLINE_LAMBDA { return splat<Values<Acc>>(zero); };
+  const auto from_sums = [&](int64_t i) ND4J_INLINE_LAMBDA { return load(so_far + i); };
+  if (count <= 4 && !so_far) return finish(from_zero);
+  const RowTarget<Acc> scratch{partial, target.count, target.src_ahead};
+  for (; count > 4; count -= 4, taps += 4, so_far = partial) {
+    so_far ? dot_few_rows<4, Pass::first>(taps, row_at, from_sums, gain, scratch)
+           : dot_few_rows<4, Pass::first>(taps, row_at, from_zero, gain, scratch);
+  }
+  finish(from_sums);
 }
 
 }  // namespace nd4j::cpu::ND4J_ISA

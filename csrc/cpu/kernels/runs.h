@@ -1,13 +1,9 @@
 // Copies one run of contiguous bytes for each block, or repeats one short run.
 #pragma once
 
-#include "cpu/kernels/walk.h"
+#include "cpu/kernels/block_copy.h"
 
 namespace nd4j::cpu::ND4J_ISA {
-
-// Copies the blocks from `first` up to `last`. What `bytes` means is up to the function.
-using BlockCopier = void (*)(int64_t bytes, const Blocking&, const char* src, char* dst,
-                             int64_t first, int64_t last);
 
 // Calls write(at) for vectors that cover `bytes` from `dst`, each at a multiple of kUnit. A store
 // across two cache lines costs double, so all but the first and last are aligned if they can be.
@@ -21,60 +17,104 @@ ND4J_INLINE void cover_with_vectors(const char* dst, int64_t bytes, Write write)
   write(last);
 }
 
-// For runs shorter than two pieces. The second piece overlaps the first.
+template <int kBytes>
+ND4J_INLINE void move_piece(const char* from, char* to) {
+  store_bytes(to, load_bytes<Vector<char, kBytes>>(from));
+}
+
+// For a run of one piece, or of two that overlap.
 template <int kPiece, bool kOnePiece>
-void move_short_runs(int64_t run, const Blocking& blocking, const char* src, char* dst,
-                     int64_t first, int64_t last) {
-  for_each_block(blocking, first, last, [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
-    const auto move = [&](int64_t at) ND4J_INLINE_LAMBDA {
-      store_bytes(dst + dst_at + at, load_bytes<Vector<char, kPiece>>(src + src_at + at));
-    };
-    move(0);
-    if constexpr (!kOnePiece) move(run - kPiece);
+ND4J_INLINE void move_short_run(const char* from, char* to, int64_t run) {
+  move_piece<kPiece>(from, to);
+  if constexpr (!kOnePiece) move_piece<kPiece>(from + run - kPiece, to + run - kPiece);
+}
+
+template <int kPiece, bool kOnePiece>
+void move_short_runs(const BlockCopy& copy, const char* src, char* dst, int64_t first,
+                     int64_t last) {
+  const int64_t run = copy.run;
+  for_each_block(copy.blocking, first, last,
+                 [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
+                   move_short_run<kPiece, kOnePiece>(src + src_at, dst + dst_at, run);
+                 });
+}
+
+// For a block that is dense in the destination, and has the offset of each run. Most runs are moved
+// as one piece that is too long, and the next run overwrites the excess.
+template <int kPiece, bool kOnePiece>
+void gather_short_runs(const BlockCopy& copy, const char* src, char* dst, int64_t first,
+                       int64_t last) {
+  constexpr bool kOverwrites = !kOnePiece && 2 * kPiece <= std::min(kVectorBytes, 32);
+  constexpr int kGroup = 4;
+  const int64_t run = copy.run;
+  const int64_t *const begin = copy.offsets.data(), *const end = begin + copy.offsets.size();
+  // The last run is also the last in the source, and no piece may pass its end.
+  const int64_t* const exact = std::find_if(begin, end, [&](int64_t offset) {
+    return kOverwrites && offset + 2 * kPiece > end[-1] + run;
   });
+  const int64_t* const grouped = begin + (exact - begin) / kGroup * kGroup;
+  const Dim ahead = copy.ahead();
+  for_each_block(copy.blocking, first, last,
+                 [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
+                   const char* const from = src + src_at;
+                   char* to = dst + dst_at;
+                   const int64_t* offset = begin;
+                   for (; offset != grouped; offset += kGroup) {
+                     prefetch_elements(to, kGroup * kPiece, ahead.dst_stride);
+                     for (int i = 0; i < kGroup; ++i, to += run) {
+                       move_short_run<kOverwrites ? 2 * kPiece : kPiece, kOverwrites || kOnePiece>(
+                           from + offset[i], to, run);
+                     }
+                   }
+                   for (; offset != end; ++offset, to += run)
+                     move_short_run<kPiece, kOnePiece>(from + *offset, to, run);
+                 });
 }
 
 // Moves a vector's worth of bytes or more. Prefetches by the strides of `ahead`, if they are given.
 ND4J_INLINE void move_vectors(const char* from, char* to, int64_t bytes, Dim ahead = {}) {
   cover_with_vectors<1>(to, bytes, [=](int64_t at) ND4J_INLINE_LAMBDA {
     if (ahead.size) prefetch(from + at, ahead.src_stride), prefetch(to + at, ahead.dst_stride);
-    store_bytes(to + at, load_bytes<Vector<char, kVectorBytes>>(from + at));
+    move_piece<kVectorBytes>(from + at, to + at);
   });
 }
 
-inline void move_long_runs(int64_t run, const Blocking& blocking, const char* src, char* dst,
-                           int64_t first, int64_t last) {
+inline void move_long_runs(const BlockCopy& copy, const char* src, char* dst, int64_t first,
+                           int64_t last) {
+  const int64_t run = copy.run;
   // A run that repeats is in cache, and the hardware follows the one stream of stores.
-  const Dim ahead =
-      blocking.line.src_stride ? blocking.ahead(ceil_div(kPrefetchBytes, run)) : Dim{};
-  for_each_block(blocking, first, last, [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
-    move_vectors(src + src_at, dst + dst_at, run, ahead);
-  });
+  const Dim ahead = copy.blocking.line.src_stride ? copy.ahead() : Dim{};
+  for_each_block(copy.blocking, first, last,
+                 [=](int64_t src_at, int64_t dst_at)
+                     ND4J_INLINE_LAMBDA { move_vectors(src + src_at, dst + dst_at, run, ahead); });
 }
 
 template <int kPiece = kVectorBytes>
-BlockCopier run_mover(int64_t run) {
+BlockCopier run_mover(int64_t run, bool has_offsets) {
   if (run >= 2 * kVectorBytes) return move_long_runs;
   if constexpr (kPiece > 1) {
-    if (run < kPiece) return run_mover<kPiece / 2>(run);
+    if (run < kPiece) return run_mover<kPiece / 2>(run, has_offsets);
+    if (run > kPiece)
+      return has_offsets ? gather_short_runs<kPiece, false> : move_short_runs<kPiece, false>;
   }
-  return run == kPiece ? move_short_runs<kPiece, true> : move_short_runs<kPiece, false>;
+  return has_offsets ? gather_short_runs<kPiece, true> : move_short_runs<kPiece, true>;
 }
 
-// Fills a block of `bytes`, at least a vector, with one Unit.
+// Fills a block, which is at least a vector, with one Unit.
 template <class Unit>
-void repeat_runs(int64_t bytes, const Blocking& blocking, const char* src, char* dst, int64_t first,
-                 int64_t last) {
-  for_each_block(blocking, first, last, [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
-    const auto unit = load_bytes<Unit>(src + src_at);
-    char* const to = dst + dst_at;
-    // The C library's fill does not read the lines that it overwrites.
-    if (sizeof unit == 1 && bytes >= 4096)
-      return void(std::memset(to, static_cast<int>(unit), bytes));
-    const auto units = splat<Vector<Unit, kVectorBytes / sizeof(Unit)>>(unit);
-    cover_with_vectors<sizeof(Unit)>(
-        to, bytes, [&](int64_t at) ND4J_INLINE_LAMBDA { store_bytes(to + at, units); });
-  });
+void repeat_runs(const BlockCopy& copy, const char* src, char* dst, int64_t first, int64_t last) {
+  const int64_t bytes = copy.block_bytes;
+  for_each_block(
+      copy.blocking, first, last, [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
+        const auto unit = load_bytes<Unit>(src + src_at);
+        char* const to = dst + dst_at;
+        // The C library's fill does not read the lines that it overwrites.
+        if (sizeof unit == 1 && bytes >= 4096)
+          return void(std::memset(to, static_cast<int>(unit), bytes));
+        const auto units = splat<Vector<Unit, kVectorBytes / sizeof(Unit)>>(unit);
+        cover_with_vectors<sizeof(Unit)>(
+            to, bytes, [&](int64_t at) ND4J_INLINE_LAMBDA { store_bytes(to + at, units); });
+      });
 }
 
 // Calls visit(Tag<Unit>{}) with the unsigned integer of this size, or gives null if there is none.

@@ -2,7 +2,7 @@
 // Interleaving, de-interleaving and repeating are all the same code with different controls.
 #pragma once
 
-#include "cpu/kernels/walk.h"
+#include "cpu/kernels/block_copy.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
@@ -48,78 +48,68 @@ using WordShuffler = ByteShuffler;
 #define ND4J_HAS_SHUFFLER
 #endif
 
-struct ShuffleProgram {
-  using Run = void (*)(const ShuffleProgram&, const Blocking&, const char* src, char* dst,
-                       int64_t first, int64_t last);
-  Run run;
-  int64_t block_bytes;   // Dense in the destination.
-  int64_t source_bytes;  // From the block's first source byte to its last.
-  int64_t vectors;
-  int64_t windows;  // For each vector.
-  std::vector<int64_t> window_offsets;
-  Buffer<char> controls;
-};
-
-// kWindows is program.windows, or 0 if that is not known at compile time.
+// kWindows is the number for each vector, or 0 if that is not known at compile time.
 template <class Shuffler, int kWindows>
-void run_shuffles(const ShuffleProgram& program, const Blocking& blocking, const char* src,
-                  char* dst, int64_t first, int64_t last) {
+void run_shuffles(const BlockCopy& copy, const char* src, char* dst, int64_t first, int64_t last) {
   using Data = typename Shuffler::Data;
   constexpr int64_t kBytes = sizeof(Data);
-  const int64_t windows = kWindows ? kWindows : program.windows;
-  const int64_t last_vector = program.block_bytes - kBytes, source_bytes = program.source_bytes;
-  const int64_t* const offsets = program.window_offsets.data();
-  const char* const controls = program.controls.data();
-
-  const Dim ahead = blocking.ahead(ceil_div(kPrefetchBytes, program.block_bytes));
+  const int64_t windows =
+      kWindows ? kWindows : std::ssize(copy.offsets) / ceil_div(copy.block_bytes, kBytes);
+  const int64_t last_vector = copy.block_bytes - kBytes;
+  const int64_t source_bytes = copy.blocking.block.src_extent() + copy.run;
+  const int64_t* const offsets = copy.offsets.data();
+  const char* const controls = copy.controls.data();
+  const Dim ahead = copy.ahead();
 
   // A source shorter than a vector is copied here, so that no load passes its end.
   char padded[kBytes] = {};
   const char* padded_from = nullptr;
 
-  for_each_block(blocking, first, last, [&](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
-    const char* from = src + src_at;
-    if (source_bytes < kBytes) {
-      if (from != padded_from) std::memcpy(padded, padded_from = from, source_bytes);
-      from = padded;
-    }
-    int64_t window = 0;
-    const auto next_vector = [&]() ND4J_INLINE_LAMBDA {
-      Data data{};
-      for (int64_t i = 0; i < windows; ++i, ++window) {
-        if (kWindows != 1) prefetch(src + src_at + offsets[window], ahead.src_stride);
-        data = Shuffler::merge(data, load_bytes<Data>(from + offsets[window]),
-                               load_bytes<Data>(controls + window * kBytes));
-      }
-      return data;
-    };
-    char* const to = dst + dst_at;
-    for (int64_t at = 0; at < last_vector; at += kBytes) {
-      prefetch(to + at, ahead.dst_stride);
-      store_bytes(to + at, next_vector());
-    }
-    store_bytes(to + last_vector, next_vector());
-  });
+  for_each_block(copy.blocking, first, last,
+                 [&](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
+                   const char* from = src + src_at;
+                   if (source_bytes < kBytes) {
+                     if (from != padded_from) std::memcpy(padded, padded_from = from, source_bytes);
+                     from = padded;
+                   }
+                   int64_t window = 0;
+                   const auto next_vector = [&]() ND4J_INLINE_LAMBDA {
+                     Data data{};
+                     for (int64_t i = 0; i < windows; ++i, ++window) {
+                       if (kWindows != 1)
+                         prefetch(src + src_at + offsets[window], ahead.src_stride);
+                       data = Shuffler::merge(data, load_bytes<Data>(from + offsets[window]),
+                                              load_bytes<Data>(controls + window * kBytes));
+                     }
+                     return data;
+                   };
+                   char* const to = dst + dst_at;
+                   for (int64_t at = 0; at < last_vector; at += kBytes) {
+                     prefetch(to + at, ahead.dst_stride);
+                     store_bytes(to + at, next_vector());
+                   }
+                   store_bytes(to + last_vector, next_vector());
+                 });
 }
 
-// Plans the copy of `block`, whose units of `unit` bytes are dense in the destination. Gives up if
-// a vector would need more than `max_windows_per_byte` windows for each of its bytes.
+// Adds the windows to a copy whose blocks are dense in the destination. Gives null instead if a
+// vector would need more than `max_windows_per_byte` windows for each of its bytes.
 template <class Shuffler>
-std::optional<ShuffleProgram> plan_shuffles(const Dims& block, int64_t unit,
-                                            double max_windows_per_byte) {
+BlockCopier plan_shuffles(BlockCopy& copy, double max_windows_per_byte) {
   using Lane = typename Shuffler::Lane;
   constexpr int64_t kBytes = sizeof(typename Shuffler::Data), kLaneBytes = sizeof(Lane);
-  const int64_t units = block.count(), units_per_vector = kBytes / unit;
-  if (units < units_per_vector) return std::nullopt;
+  // A unit is the largest power of two that divides the run, so none straddles two vectors.
+  const int64_t unit = copy.run & -copy.run;
+  const int64_t units = copy.block_bytes / unit, units_per_vector = kBytes / unit;
+  if (units < units_per_vector) return nullptr;
 
-  std::vector<int64_t> sources(units);
-  Cursor cursor(block, 0);
-  for (int64_t i = 0; i < units; ++i, cursor.next()) sources[i] = cursor.src;
-
-  ShuffleProgram program{};
-  program.block_bytes = units * unit;
-  program.source_bytes = block.src_extent() + unit;
-  program.vectors = ceil_div(units, units_per_vector);
+  std::vector<int64_t> sources;
+  sources.reserve(units);
+  for (int64_t offset : copy.offsets) {
+    for (int64_t at = 0; at < copy.run; at += unit) sources.push_back(offset + at);
+  }
+  const int64_t source_bytes = sources.back() + unit, vectors = ceil_div(units, units_per_vector);
+  int64_t windows = 0;
   const auto sources_of = [&](int64_t vector) {
     return sources.data() + std::min(vector * units_per_vector, units - units_per_vector);
   };
@@ -134,42 +124,40 @@ std::optional<ShuffleProgram> plan_shuffles(const Dims& block, int64_t unit,
   };
 
   const auto max_windows = static_cast<int64_t>(max_windows_per_byte * kBytes);
-  std::vector<int64_t> starts(program.vectors * (max_windows + 1), kNone);
-  for (int64_t vector = 0; vector < program.vectors; ++vector) {
+  std::vector<int64_t> starts(vectors * (max_windows + 1), kNone);
+  for (int64_t vector = 0; vector < vectors; ++vector) {
     int64_t count = 0;
     for (int64_t from = 0, start; (start = next_window(sources_of(vector), from)) != kNone;) {
-      if (count == max_windows) return std::nullopt;
+      if (count == max_windows) return nullptr;
       starts[vector * (max_windows + 1) + count++] = start;
       from = start + kBytes - unit + 1;
     }
-    program.windows = std::max(program.windows, count);
+    windows = std::max(windows, count);
   }
 
-  program.window_offsets.resize(program.vectors * program.windows);
-  program.controls = Buffer<char>(program.vectors * program.windows * kBytes);
-  std::memset(program.controls.data(), -1, program.vectors * program.windows * kBytes);
-  const int64_t last_start = std::max<int64_t>(program.source_bytes - kBytes, 0);
-  for (int64_t vector = 0; vector < program.vectors; ++vector) {
+  copy.offsets.resize(vectors * windows);
+  copy.controls = Buffer<char>(vectors * windows * kBytes);
+  std::memset(copy.controls.data(), -1, vectors * windows * kBytes);
+  const int64_t last_start = std::max<int64_t>(source_bytes - kBytes, 0);
+  for (int64_t vector = 0; vector < vectors; ++vector) {
     const int64_t* const own_starts = &starts[vector * (max_windows + 1)];
-    int64_t* const offsets = &program.window_offsets[vector * program.windows];
-    for (int64_t i = 0; i < program.windows; ++i) offsets[i] = std::min(own_starts[i], last_start);
-    auto* const lanes =
-        reinterpret_cast<Lane*>(program.controls.data() + vector * program.windows * kBytes);
+    int64_t* const offsets = &copy.offsets[vector * windows];
+    for (int64_t i = 0; i < windows; ++i) offsets[i] = std::min(own_starts[i], last_start);
+    auto* const lanes = reinterpret_cast<Lane*>(copy.controls.data() + vector * windows * kBytes);
     for (int64_t i = 0; i < units_per_vector; ++i) {
       const int64_t source = sources_of(vector)[i];
       int64_t window = 0;
-      for (int64_t w = 1; w < program.windows; ++w) window += own_starts[w] <= source;
+      for (int64_t w = 1; w < windows; ++w) window += own_starts[w] <= source;
       for (int64_t byte = 0; byte < unit; byte += kLaneBytes) {
         lanes[(window * kBytes + i * unit + byte) / kLaneBytes] =
             static_cast<Lane>((source - offsets[window] + byte) / kLaneBytes);
       }
     }
   }
-  constexpr ShuffleProgram::Run kRuns[] = {run_shuffles<Shuffler, 0>, run_shuffles<Shuffler, 1>,
-                                           run_shuffles<Shuffler, 2>, run_shuffles<Shuffler, 3>,
-                                           run_shuffles<Shuffler, 4>};
-  program.run = kRuns[program.windows <= 4 ? program.windows : 0];
-  return program;
+  constexpr BlockCopier kRuns[] = {run_shuffles<Shuffler, 0>, run_shuffles<Shuffler, 1>,
+                                   run_shuffles<Shuffler, 2>, run_shuffles<Shuffler, 3>,
+                                   run_shuffles<Shuffler, 4>};
+  return kRuns[windows <= 4 ? windows : 0];
 }
 
 }  // namespace nd4j::cpu::ND4J_ISA

@@ -65,8 +65,9 @@ inline void sum(const SumGeometry& geometry) {
   const int64_t terms = summed.count();
   visit_floating(geometry.dtype, [&](auto tag) {
     using T = typename decltype(tag)::type;
-    if (RunSum<T>::suits(summed)) return run_sum<T>(RunSum<T>(kept, summed), geometry, terms, gain);
-    run_sum<T>(ColumnSum<T>(kept, summed, terms), geometry, terms, gain);
+    if (RunSum<T>::suits(summed) && !ColumnSum<T>::interleaves(kept, summed))
+      return run_sum<T>(RunSum<T>(kept, summed), geometry, terms, gain);
+    run_sum<T>(ColumnSum<T>(kept, summed), geometry, terms, gain);
   });
 }
 

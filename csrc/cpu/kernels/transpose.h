@@ -1,69 +1,128 @@
-// Copies blocks that are contiguous one way in the source and the other way in the destination.
+// Copies blocks of two loops. The first, the rows, is contiguous in the destination. The second,
+// the columns, is contiguous in the source. In each loop the last step moves back to fit.
 #pragma once
 
+#include "cpu/kernels/riffle.h"
 #include "cpu/kernels/runs.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
-// a[kFirst], b[kFirst], a[kFirst + 1], b[kFirst + 1] and so on.
-template <size_t kFirst, class V, size_t... kLane>
-ND4J_INLINE V interleave(V a, V b, std::index_sequence<kLane...>) {
-  constexpr size_t N = sizeof...(kLane);
-#ifdef __clang__
-  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * N)...);
-#else
-  return __builtin_shuffle(a, b, V{(kFirst + kLane / 2 + kLane % 2 * N)...});
-#endif
-}
-
-template <class Unit, int N>
-ND4J_INLINE void transpose_square(const char* src, int64_t src_stride, char* dst,
-                                  int64_t dst_stride) {
-  using Row = Vector<Unit, N>;
-  std::array<Row, N> rows;
-#pragma GCC unroll 16
-  for (int i = 0; i < N; ++i) rows[i] = load_bytes<Row>(src + i * src_stride);
-  // Each round rotates the bits of an element's place by one, until row and column have swapped.
-#pragma GCC unroll 4
-  for (int round = 1; round < N; round *= 2) {
-    const std::array<Row, N> before = rows;
-#pragma GCC unroll 8
-    for (int i = 0; i < N / 2; ++i) {
-      rows[2 * i] = interleave<0>(before[i], before[i + N / 2], std::make_index_sequence<N>{});
-      rows[2 * i + 1] =
-          interleave<N / 2>(before[i], before[i + N / 2], std::make_index_sequence<N>{});
-    }
-  }
-#pragma GCC unroll 16
-  for (int i = 0; i < N; ++i) store_bytes(dst + i * dst_stride, rows[i]);
-}
-
-// The block's first loop is contiguous in the destination, and its second in the source.
-template <class Unit, int N>
-void transpose_blocks(int64_t, const Blocking& blocking, const char* src, char* dst, int64_t first,
+// In tiles of N columns and N * kDecks rows.
+template <class Unit, int N, int kDecks>
+void transpose_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t first,
                       int64_t last) {
-  const Dim rows = blocking.block[0], columns = blocking.block[1];
-  for_each_block(blocking, first, last, [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
-    for (int64_t j = 0; j < columns.size; j += N) {
-      for (int64_t i = 0; i < rows.size; i += N) {
-        // The last squares move back to fit.
-        const int64_t row = std::min(i, rows.size - N), column = std::min(j, columns.size - N);
-        transpose_square<Unit, N>(
-            src + src_at + row * rows.src_stride + column * sizeof(Unit), rows.src_stride,
-            dst + dst_at + column * columns.dst_stride + row * sizeof(Unit), columns.dst_stride);
+  const Dim rows = copy.blocking.block[0], columns = copy.blocking.block[1];
+  const auto transpose_tile = [=](const char* from, char* to) ND4J_INLINE_LAMBDA {
+    Decks<Unit, N, kDecks, N> decks;
+#pragma GCC unroll 16
+    for (int i = 0; i < N; ++i)
+      decks.load_parts(i, from + i * rows.src_stride, N * rows.src_stride);
+    decks.template riffle_rows<N>();
+#pragma GCC unroll 16
+    for (int i = 0; i < N; ++i) store_bytes(to + i * columns.dst_stride, decks.vectors[i]);
+  };
+  if (rows.size == N * kDecks && columns.size == N) {
+    return for_each_block(copy.blocking, first, last,
+                          [=](int64_t src_at, int64_t dst_at)
+                              ND4J_INLINE_LAMBDA { transpose_tile(src + src_at, dst + dst_at); });
+  }
+  for_each_block(copy.blocking, first, last,
+                 [=](int64_t src_at, int64_t dst_at) ND4J_INLINE_LAMBDA {
+                   for (int64_t j = 0; j < columns.size; j += N) {
+                     const int64_t column = std::min(j, columns.size - N);
+                     const char* const from = src + src_at + column * sizeof(Unit);
+                     char* const to = dst + dst_at + column * columns.dst_stride;
+                     for (int64_t i = 0; i < rows.size; i += N * kDecks) {
+                       const int64_t row = std::min(i, rows.size - N * kDecks);
+                       transpose_tile(from + row * rows.src_stride, to + row * sizeof(Unit));
+                     }
+                   }
+                 });
+}
+
+// With the largest tiles that fit, or null if none is worth it.
+template <class Unit, int N = kDeckBytes / sizeof(Unit)>
+BlockCopier transposer(int64_t rows, int64_t columns) {
+  if constexpr (N * sizeof(Unit) < (sizeof(Unit) < 4 ? 8 : kDeckBytes)) {
+    return nullptr;
+  } else {
+    if (std::min(rows, columns) < N) return transposer<Unit, N / 2>(rows, columns);
+    constexpr int kDecks = N * sizeof(Unit) == kDeckBytes ? kMaxDecks : 1;
+    return rows >= N * kDecks ? transpose_blocks<Unit, N, kDecks> : transpose_blocks<Unit, N, 1>;
+  }
+}
+
+// A few streams, and the one array that holds a unit of each in turn.
+constexpr int kMaxStreams = 8;
+
+// A deck needs an even number of vectors.
+constexpr int vectors_per_stream(int64_t streams) { return streams % 2 ? 2 : 1; }
+
+// The units of each stream that one step moves.
+constexpr int64_t zip_step(int64_t streams, int64_t unit) {
+  return vectors_per_stream(streams) * kMaxDecks * kDeckBytes / unit;
+}
+
+// kZips: from streams, which are the rows. Otherwise to streams, which are the columns.
+template <class Unit, int kStreams, bool kZips>
+void zip_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t first, int64_t last) {
+  constexpr int N = kDeckBytes / sizeof(Unit), kEach = vectors_per_stream(kStreams);
+  constexpr int kVectors = kStreams * kEach, kStepBytes = zip_step(kStreams, 1);
+  const Dim rows = copy.blocking.block[0], columns = copy.blocking.block[1];
+  const int64_t stride = kZips ? rows.src_stride : columns.dst_stride;
+  const int64_t last_step = (kZips ? columns : rows).size * sizeof(Unit) - kStepBytes;
+  const Dim ahead = copy.ahead();
+
+  const auto step = [=](const char* from, char* to) ND4J_INLINE_LAMBDA {
+    Decks<Unit, N, kMaxDecks, kVectors> decks;
+    if constexpr (kZips) {
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectors; ++i) {
+        const char* const part = from + i / kEach * stride + i % kEach * kDeckBytes;
+        if constexpr (kEach == 1) {
+          decks.vectors[i] = load_bytes<typename decltype(decks)::V>(part);
+        } else {
+          decks.load_parts(i, part, kEach * kDeckBytes);
+        }
       }
+      if constexpr (kStreams & (kStreams - 1)) {
+        decks.template unriffle_columns<N * kEach>();
+      } else {
+        decks.template riffle_rows<kStreams>();
+      }
+      prefetch_elements(to, kStreams * kStepBytes, ahead.dst_stride);
+      decks.store_in_order(to);
+    } else {
+      prefetch_elements(from, kStreams * kStepBytes, ahead.src_stride);
+      // With two vectors to a stream, the decks take turns, so that each vector ends up contiguous.
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectors; ++i) {
+        decks.load_parts(i, from + (i + i / kStreams * kStreams * (kMaxDecks - 1)) * kDeckBytes,
+                         kStreams * kDeckBytes);
+      }
+      decks.template riffle_rows<N * kEach>();
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectors; ++i) {
+        char* const part = to + i / kEach * stride + i % kEach * kMaxDecks * kDeckBytes;
+        if (i % kEach == 0) prefetch(part, ahead.dst_stride);
+        store_bytes(part, decks.vectors[i]);
+      }
+    }
+  };
+  for_each_block(copy.blocking, first, last, [=](int64_t src_at, int64_t dst_at) {
+    for (int64_t at = 0;; at = std::min(at + kStepBytes, last_step)) {
+      step(src + src_at + at * (kZips ? 1 : kStreams), dst + dst_at + at * (kZips ? kStreams : 1));
+      if (at == last_step) break;
     }
   });
 }
 
-// With the largest squares that fit in `side`, or null if none is worth it.
-template <class Unit, int N = std::min<int>(16, kVectorBytes / sizeof(Unit))>
-BlockCopier transposer(int64_t side) {
-  if constexpr (N < 4 || N * sizeof(Unit) < 8) {
-    return nullptr;
-  } else {
-    return side >= N ? transpose_blocks<Unit, N> : transposer<Unit, N / 2>(side);
+template <class Unit, int kStreams = kMaxStreams>
+BlockCopier zipper(int64_t streams, bool zips) {
+  if constexpr (kStreams > 2) {
+    if (streams < kStreams) return zipper<Unit, kStreams - 1>(streams, zips);
   }
+  return zips ? zip_blocks<Unit, kStreams, true> : zip_blocks<Unit, kStreams, false>;
 }
 
 }  // namespace nd4j::cpu::ND4J_ISA

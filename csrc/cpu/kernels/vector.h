@@ -8,6 +8,9 @@ namespace nd4j::cpu::ND4J_ISA {
 
 constexpr int kVectorBytes = ND4J_VECTOR_BYTES;
 
+template <int N>
+using Count = std::integral_constant<int, N>;
+
 template <class T, int N>
 struct VectorOf {
   typedef T type __attribute__((vector_size(sizeof(T) * N)));
@@ -60,6 +63,13 @@ constexpr int64_t kPrefetchBytes = 4 << 10;
 // The address need not be valid.
 ND4J_INLINE void prefetch(const void* base, int64_t bytes_ahead) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(base) + bytes_ahead));
+}
+
+template <class T>
+ND4J_INLINE void prefetch_elements(const T* base, int64_t count, int64_t bytes_ahead) {
+  for (int64_t at = 0; at < count * int64_t{sizeof(T)}; at += kCacheLine) {
+    prefetch(base, bytes_ahead + at);
+  }
 }
 
 // Subtracting +0 changes no bits, not even those of -0.
@@ -208,6 +218,43 @@ ND4J_INLINE void store(T* to, Values<T> values) {
   store_bytes(to, encoded<T>(values));
 }
 
+#if ND4J_VECTOR_BYTES == 32
+// The four quarters come from a, b, a and b.
+ND4J_INLINE Vector<int16_t, 16> packed_pair(Vector<uint32_t> a, Vector<uint32_t> b) {
+  return bit_cast<Vector<int16_t, 16>>(
+      _mm256_packus_epi32(bit_cast<__m256i>(a), bit_cast<__m256i>(b)));
+}
+#endif
+
+template <class T>
+ND4J_INLINE void store_pair(T* to, Values<T> first, Values<T> second) {
+#if ND4J_VECTOR_BYTES == 64
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    // As to_bfloat16s, but two vectors are rounded for the price of one.
+    using Halves = Vector<uint16_t, 32>;
+    constexpr Halves kLow{0,  2,  4,  6,  8,  10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
+                          32, 34, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62};
+    const auto halves = [&](Halves wanted) ND4J_INLINE_LAMBDA {
+      return bit_cast<Halves>(_mm512_permutex2var_epi16(
+          bit_cast<__m512i>(first), bit_cast<__m512i>(wanted), bit_cast<__m512i>(second)));
+    };
+    const Halves low = halves(kLow), high = halves(kLow + 1);
+    return store_bytes(to, (low | (high & 1)) > 0x8000 ? high + 1 : high);
+  }
+#elif ND4J_VECTOR_BYTES == 32
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    using Halves = Vector<int16_t, 16>;
+    const auto a = bit_cast<Vector<uint32_t>>(first), b = bit_cast<Vector<uint32_t>>(second);
+    const Halves low = packed_pair(a & 0xFFFF, b & 0xFFFF), high = packed_pair(a >> 16, b >> 16);
+    const Halves rounds_up = (low ^ int16_t{INT16_MIN}) > -(high & 1);
+    const __m256i rounded = _mm256_sub_epi16(bit_cast<__m256i>(high), bit_cast<__m256i>(rounds_up));
+    return store_bytes(to, _mm256_permute4x64_epi64(rounded, 0b11'01'10'00));
+  }
+#endif
+  store(to, first);
+  store(to + kLanes<T>, second);
+}
+
 // Stores the first `count` lanes, fewer than all.
 template <class T>
 ND4J_INLINE void store_first(T* to, Values<T> values, int64_t count) {
@@ -233,12 +280,32 @@ ND4J_INLINE void store_first(T* to, Values<T> values, int64_t count) {
 #endif
 }
 
+// Stores the vectors, but no more than `room` elements. Only the last vector can be cut.
+template <class T, int K>
+ND4J_INLINE void store_up_to(T* to, const Values<T> (&values)[K], int64_t room) {
+  constexpr int N = kLanes<T>;
+  const auto store_whole = [&](int count) ND4J_INLINE_LAMBDA {
+    for (int k = 0; k + 1 < count; k += 2) store_pair(to + k * N, values[k], values[k + 1]);
+    if (count % 2) store(to + (count - 1) * N, values[count - 1]);
+  };
+  if (room >= K * N) return store_whole(K);
+  store_whole(K - 1);
+  store_first(to + (K - 1) * N, values[K - 1], room - (K - 1) * N);
+}
+
 // Writes exactly `count` elements, taking those from i on from values_at(i). It may ask for an
-// element twice, and for the elements up to the next whole vector.
-template <class T, class ValuesAt>
-ND4J_INLINE void store_row(T* to, int64_t count, ValuesAt values_at) {
+// element twice, and for the elements up to the next whole vector. It calls before_pair(i) for
+// every other vector, which is often enough to prefetch.
+template <class T, class ValuesAt, class BeforePair>
+ND4J_INLINE void store_row(T* to, int64_t count, ValuesAt values_at, BeforePair before_pair) {
   int64_t i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) store(to + i, values_at(i));
+  for (; i + 2 * kLanes<T> <= count; i += 2 * kLanes<T>) {
+    before_pair(i);
+    store_pair(to + i, values_at(i), values_at(i + kLanes<T>));
+  }
+  if (i == count) return;
+  before_pair(i);
+  if (i + kLanes<T> <= count) store(to + i, values_at(i)), i += kLanes<T>;
   if (i == count) return;
   // Without masked stores it is cheaper to go over some elements again.
   if (kVectorBytes == 64 || i == 0) return store_first(to + i, values_at(i), count - i);

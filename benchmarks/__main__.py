@@ -61,6 +61,8 @@ def check_agreement(workload: Workload, ours: Tensor, peer: str, theirs: Any) ->
     # Peers round coordinates their own way, and some add 16-bit values in 16 bits.
     is_narrow_sum = workload.backward and ours.itemsize == 2 and not workload.is_blocks
     tolerance = float(ours.float().abs().max()) * (1e-3 if ours.itemsize == 4 else 2e-2)
+    if not workload.is_resize and not (workload.op == "broadcast" and workload.backward):
+        tolerance = 0
     if values.shape != ours.shape:
         raise AssertionError(f"{workload}: {peer} gives shape {values.shape}, not {ours.shape}")
     if peers.computes_the_same(peer, workload) and not is_narrow_sum:
@@ -111,6 +113,8 @@ def main() -> None:
     )
     parser.add_argument("--chart", help="also draw the ratios, to this image file")
     options = parser.parse_args()
+    if not 0 < options.megabytes[0] < options.megabytes[1]:
+        parser.error(f"--megabytes must be positive and rising, got {options.megabytes}")
 
     peers.set_threads(options.threads)
     use_instruction_set(options.instruction_set)

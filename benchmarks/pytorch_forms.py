@@ -12,7 +12,7 @@ Form = Callable[[Tensor], Tensor]
 
 
 def pytorch_forms(workload: Workload) -> dict[str, Form]:
-    """By name. Empty if PyTorch has nothing like the op."""
+    """The forms, by name."""
     if workload.is_resize:
         return _resizes(workload)
     if workload.is_blocks:

@@ -34,6 +34,9 @@ struct ResizeGeometry {
   int64_t dst_height() const { return transposed ? y.input_size : y.output_size; }
   int64_t dst_width() const { return transposed ? x.input_size : x.output_size; }
 
+  // A plane is an image with its channels last, or one channel otherwise.
+  int64_t plane_channels() const { return dst_channels_last ? channels : 1; }
+
   Combine combine() const {
     if (transposed) return Combine::dot;
     return visit_filter(filter, [](auto tag) { return decltype(tag)::type::kCombine; });

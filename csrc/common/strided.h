@@ -89,6 +89,20 @@ class Dims {
   Dim dims_[kCapacity];
 };
 
+// A walk over elements as one over runs: the bytes that are contiguous on both sides.
+struct Runs {
+  Runs(Dims elements, int64_t element_size) {
+    elements.push({element_size, 1, 1});
+    elements = elements.coalesced(&Dim::dst_stride);
+    const bool is_contiguous = elements[0].src_stride == 1 && elements[0].dst_stride == 1;
+    bytes = is_contiguous ? elements[0].size : 1;
+    dims = elements.slice(is_contiguous);
+  }
+
+  int64_t bytes;
+  Dims dims;  // In the destination's order.
+};
+
 // dst[i] = src[i] for each point i of `dims`. No size is 0, and no two points share a destination.
 struct CopyGeometry {
   const char* src;

@@ -41,14 +41,15 @@ class Cursor {
 };
 
 // Nested loops cut into blocks of one shape: the inner loops whole, and `step` points of the next
-// loop, the line. The last block of a line moves back to fit, so it may overlap the one before.
+// loop, the line. The last block of a line moves back to fit, so it may overlap the one before. Two
+// threads may then write the same bytes, each ending with the same values.
 struct Blocking {
   Dims block;
   Dim line;
   int64_t step;
   Dims outer;
-  Dim inner{1, 0,
-            0};  // A loop that runs in full at each place on the line, and counts as one block.
+  // A loop that runs in full at each place on the line, and counts as one block.
+  Dim inner{1, 0, 0};
 
   // Each point is a block.
   explicit Blocking(const Dims& dims) : line(dims[0]), step(1), outer(dims.slice(1)) {}

@@ -82,12 +82,7 @@ void launch_copy(const Queue& queue, const CopyGeometry& words, const Dims& dims
 
 // The same copy with the widest elements, in the destination's order.
 CopyGeometry in_words(const CopyGeometry& geometry) {
-  Dims bytes = geometry.dims;
-  bytes.push({geometry.element_size, 1, 1});
-  bytes = bytes.coalesced(&Dim::dst_stride);
-  const bool has_run = bytes[0].src_stride == 1 && bytes[0].dst_stride == 1;
-  const int64_t run = has_run ? bytes[0].size : 1;
-  const Dims outer = bytes.slice(has_run);
+  const auto [run, outer] = Runs(geometry.dims, geometry.element_size);
 
   Alignment alignment(geometry.src);
   alignment.add(reinterpret_cast<intptr_t>(geometry.dst) | run);

@@ -127,7 +127,7 @@ struct SampleKernel : SamplePlan {
 
 template <class F, class In, class Out, int N, bool kLoadsPacks>
 void launch_sample(const Queue& queue, const ResizeGeometry& geometry) {
-  const int64_t channels = geometry.dst_channels_last ? geometry.channels : 1;
+  const int64_t channels = geometry.plane_channels();
   const int64_t planes = geometry.batch * (geometry.channels / channels);
   const int64_t row_elements = geometry.dst_width() * channels, height = geometry.dst_height();
   const int64_t threads_per_row = ceil_div(row_elements, N);

@@ -51,12 +51,15 @@ inline bool is_copy(const ResizeGeometry& geometry) {
          (geometry.filter == Filter::bilinear || geometry.filter == Filter::nearest);
 }
 
-// Kernels read rows, and one transpose is several times quicker than gathering each row. An
-// expanded tensor does not count, because its copy could be far larger than it is.
-inline bool is_stored_by_column(const Tensor& x, bool nhwc) {
-  const ImageAxes sizes = image_sizes(x, nhwc), strides = image_strides(x, nhwc);
-  return sizes.height > 1 && sizes.width > 1 && strides.height < strides.width &&
-         std::ranges::count(x.strides(), 0) == 0;
+// The CPU kernels read rows. For images that are stored by column, one transpose is several times
+// quicker than gathering each row, unless few pixels are read or the elements overlap in memory.
+inline bool repays_dense_copy(const Tensor& x, const ResizeGeometry& geometry) {
+  const bool reads_most = geometry.transposed || geometry.filter == Filter::area ||
+                          std::max(geometry.y.step, geometry.x.step) <= 4;
+  const bool is_by_column = geometry.src_height() > 1 && geometry.src_width() > 1 &&
+                            geometry.src_strides.height < geometry.src_strides.width;
+  return is_by_column && reads_most && x.is_cpu() &&
+         x.numel() <= paired_dims(x, x).src_extent() / static_cast<int64_t>(x.element_size()) + 1;
 }
 
 inline Tensor dense_images(const char* op, const Tensor& x, bool nhwc) {
@@ -90,6 +93,7 @@ inline Tensor resize(const char* op, Filter filter, bool transposed, const Out& 
   geometry.x = axis(in.width, width, options.x_step);
   geometry.batch = in.batch;
   geometry.channels = in.channels;
+  geometry.src_strides = image_strides(x, options.nhwc);
 
   const int32_t code = dtype_code(x);
   const bool picks = geometry.combine() == Combine::pick;
@@ -107,10 +111,7 @@ inline Tensor resize(const char* op, Filter filter, bool transposed, const Out& 
 
   return write_dense(op, x, spec, out, [&](const Tensor& y) {
     if (is_copy(geometry) && result_code == code) return copy_elements(x, y, paired_dims(x, y));
-    const bool reads_most_rows = transposed || 4 * height >= in.height;
-    const Tensor src = reads_most_rows && is_stored_by_column(x, options.nhwc)
-                           ? dense_images(op, x, options.nhwc)
-                           : x;
+    const Tensor src = repays_dense_copy(x, geometry) ? dense_images(op, x, options.nhwc) : x;
     geometry.src = readable(src);
     geometry.src_strides = image_strides(src, options.nhwc);
     geometry.dst = writable(y);

@@ -62,7 +62,13 @@ def many_calls():
 def large_calls():
     x = torch.rand(2, 16, 700, 900).contiguous(memory_format=torch.channels_last)
     nd.resize_bilinear(x[..., :99, :99], 200, 200, data_format="NCHW")
+    overlapping = x.as_strided((1, 1, 5000, 5000), (1, 1, 1, 2))
+    long_rows = x[:1, :1, :1, :1].expand(1, 16, 2**16, 64)
     for call in (
+        lambda: nd.resize_bilinear(x.permute(0, 3, 2, 1), 10, 10, align_corners=True),
+        lambda: nd.resize_bilinear(overlapping, 1250, 1250, data_format="NCHW"),
+        lambda: nd.resize_nearest_neighbor(long_rows, 16, 16),
+        lambda: nd.resize_bilinear(long_rows, 16, 16),
         lambda: nd.resize_bilinear(x, 600, 1000, data_format="NCHW"),
         lambda: nd.resize_bicubic(x[:, ::2], 1000, 700, data_format="NCHW"),
         lambda: torch.ops.nd4j._resize_bilinear_backward(x, 90, 90, nhwc=False),

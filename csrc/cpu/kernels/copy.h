@@ -37,7 +37,7 @@ inline bool copy_pattern(const CopyGeometry& geometry) {
 inline void copy(const CopyGeometry& geometry) {
   if (copy_pattern(geometry)) return;
   const CopyPlan plan(geometry.dims, geometry.element_size, 1);
-  // Any move costs about as much as a vector's worth.
+  // Even the shortest move costs about as much as 16 bytes do.
   const int64_t traffic = 2 * std::max<int64_t>(plan.block_bytes(), 16);
   parallel_for(plan.blocks(), traffic, [&](int64_t first, int64_t last) {
     plan.run(geometry.src, geometry.dst, first, last);

@@ -1,5 +1,5 @@
-// Chooses how to do a strided copy. Bytes that are contiguous on both sides form a run. Long runs
-// are moved one at a time. Short ones are repeated, transposed or gathered a block at a time.
+// Chooses how to do a strided copy. Long runs are moved one at a time. Short ones are repeated,
+// transposed or gathered a block at a time.
 #pragma once
 
 #include "cpu/kernels/shuffle.h"
@@ -11,18 +11,13 @@ namespace nd4j::cpu::ND4J_ISA {
 class CopyPlan {
  public:
   // `repeats` is how often it will run, which says how much planning is worth.
-  CopyPlan(Dims dims, int64_t element_size, int64_t repeats) {
-    dims.push({element_size, 1, 1});
-    dims = dims.coalesced(&Dim::dst_stride);
-    const bool has_run = dims[0].src_stride == 1 && dims[0].dst_stride == 1;
-    const int64_t run = copy_.run = has_run ? dims[0].size : 1;
-    const Dims runs = dims.slice(has_run);
+  CopyPlan(const Dims& dims, int64_t element_size, int64_t repeats) {
+    const auto [run, runs] = Runs(dims, element_size);
+    copy_.run = run;
     const bool is_short_and_dense = run < 2 * kVectorBytes && runs[0].dst_stride == run;
-    const bool is_planned =
-        is_short_and_dense &&
-        (plan_repeats(runs) || plan_transposes(runs) ||
-         plan_gathers(runs, runs.count() * std::min(repeats, kMinShuffledRuns)));
-    if (!is_planned) plan_moves(dims, runs);
+    const bool is_planned = is_short_and_dense && (plan_repeats(runs) || plan_transposes(runs) ||
+                                                   plan_gathers(runs, runs.count() * repeats));
+    if (!is_planned) plan_moves(runs);
     arrange_loops();
   }
 
@@ -45,13 +40,15 @@ class CopyPlan {
     copy_.block_bytes = blocking.block.count() * copy_.run;
   }
 
-  void plan_moves(const Dims& bytes, Dims runs) {
+  void plan_moves(Dims runs) {
     // Starting a line costs several moves, so a very short loop goes outside the next.
     if (copy_.run < kVectorBytes && runs[0].size < std::min<int64_t>(8, runs[1].size)) {
       std::iter_swap(runs.begin(), runs.begin() + 1);
     }
     copy_.blocking = Blocking(runs);
     if (copy_.run > kMaxBlockBytes) {
+      Dims bytes{{copy_.run, 1, 1}};
+      for (const Dim& dim : runs) bytes.push(dim);
       copy_.blocking = Blocking(bytes, kMaxBlockBytes, kCacheLine);
       copy_.run = copy_.blocking.block.count();
     }
@@ -86,7 +83,7 @@ class CopyPlan {
 
     // A block is the whole of the shorter side, and a few cache lines of the longer.
     Blocking blocking(Dims{longer});
-    const int64_t multiple = has_streams ? zip_step(side, run) : 2 * kDeckBytes / run;
+    const int64_t multiple = has_streams ? zip_step(side, run) : 2 * kPartBytes / run;
     const int64_t pieces =
         ceil_div(longer.size, round_up(std::max(kCacheLine, 4096 / side) / run, multiple));
     longer.size = blocking.step =
@@ -114,7 +111,11 @@ class CopyPlan {
     copy_.offsets.resize(blocking.block.count());
     Cursor cursor(blocking.block, 0);
     int64_t all_offsets = run;
-    for (int64_t& offset : copy_.offsets) all_offsets |= offset = cursor.src, cursor.next();
+    for (int64_t& offset : copy_.offsets) {
+      offset = cursor.src;
+      all_offsets |= offset;
+      cursor.next();
+    }
 #ifdef ND4J_HAS_SHUFFLER
     if (total_runs >= kMinShuffledRuns && 4 * run <= kVectorBytes) {
       // A window costs about as much as two runs.

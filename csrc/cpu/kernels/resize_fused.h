@@ -1,13 +1,14 @@
-// Both passes of a lerp at once, for pixels that fill a vector, so that nothing is written but the
-// result. A band is the few destination rows between two source rows.
+// Both passes of a lerp at once, for pixels wider than a vector, so that nothing is written but the
+// result.
 #pragma once
 
 #include "cpu/kernels/resize_strips.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
+// The destination rows that lie between the same two source rows.
 template <class In, class Out>
-struct Band {
+struct RowsBetween {
   const Tap<Accumulator<In>>* taps;  // Of the rows.
   const In *top, *bottom;
   int64_t pixel_pitch;  // In the source.
@@ -15,21 +16,21 @@ struct Band {
   int64_t dst_stride;
 };
 
-// For kRows rows that lie between the same two source rows. Each vector starts in one pixel, and
-// its lanes past that pixel's end are overwritten by the next.
+// Each vector starts in one pixel, and its lanes past that pixel's end are overwritten by the next.
 template <int kRows, class In, class Out, class Acc = Accumulator<In>>
-void lerp_pixels(const HorizontalPlan<Acc>& plan, const Tile& tile, const Band<In, Out>& band) {
+void lerp_pixels(const HorizontalPlan<Acc>& plan, const Tile& tile,
+                 const RowsBetween<In, Out>& rows) {
   constexpr int N = kLanes<In>;
   const int64_t channels = plan.channels, origin = tile.origin;
-  const int64_t pixel_pitch = band.pixel_pitch, dst_stride = band.dst_stride;
-  const int64_t src_ahead = band.first_row.src_ahead;
-  const In *const top = band.top, *const bottom = band.bottom;
+  const int64_t pixel_pitch = rows.pixel_pitch, dst_stride = rows.dst_stride;
+  const int64_t src_ahead = rows.first_row.src_ahead;
+  const In *const top = rows.top, *const bottom = rows.bottom;
   Acc downs[kRows];
-  for (int row = 0; row < kRows; ++row) downs[row] = band.taps[2 * row + 1].weight;
+  for (int row = 0; row < kRows; ++row) downs[row] = rows.taps[2 * row + 1].weight;
 
   const Tap<Acc>* taps = plan.table.taps(tile.begin);
-  Out* dst = band.first_row.dst;
-  const auto write_pixel = [&](int64_t room) ND4J_INLINE_LAMBDA {
+  Out* dst = rows.first_row.dst;
+  const auto write_pixel = [&](bool is_last) ND4J_INLINE_LAMBDA {
     const int64_t left = (taps[0].pixel - origin) * pixel_pitch;
     const int64_t right = (taps[1].pixel - origin) * pixel_pitch;
     const Acc across = taps[1].weight;
@@ -46,7 +47,7 @@ void lerp_pixels(const HorizontalPlan<Acc>& plan, const Tile& tile, const Band<I
         for (int k = 0; k < K; ++k) values[k] = lerp(above[k], below[k], downs[row]);
         Out* const to = dst + row * dst_stride + c;
         prefetch_elements(to, K * N, kPrefetchBytes / 4);
-        store_up_to(to, values, room ? room - c : K * N);
+        store_up_to(to, values, is_last ? channels - c : K * N);
       }
     };
     int64_t c = 0;
@@ -55,8 +56,8 @@ void lerp_pixels(const HorizontalPlan<Acc>& plan, const Tile& tile, const Band<I
     taps += 2;
     dst += channels;
   };
-  for (int64_t x = tile.begin + 1; x < tile.end; ++x) write_pixel(0);
-  write_pixel(channels);
+  for (int64_t x = tile.begin + 1; x < tile.end; ++x) write_pixel(false);
+  write_pixel(true);
 }
 
 template <class In, class Out>

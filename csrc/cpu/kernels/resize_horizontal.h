@@ -14,7 +14,12 @@ struct HorizontalPlan {
   TapTable<Acc> table;
   int64_t channels;
   Acc zero;
-  Windows windows;  // With no steps where they are not used.
+  Windows windows;       // With no steps where they are not used.
+  bool transposes_rows;  // Whether the pass is dot_columns.
+
+  int64_t scratch_elements(int64_t span) const {
+    return transposes_rows ? kRowPadding * round_up(span, 4) : 0;
+  }
 
   // How many elements past its last tap the pass may read.
   template <class In>
@@ -108,19 +113,21 @@ void dot_columns(const HorizontalPlan<float>& plan, const Tile& tile, const RowB
 }
 
 template <class Acc>
-HorizontalPlan<Acc> plan_horizontal(TapTable<Acc> table, int64_t channels,
-                                    [[maybe_unused]] Combine combine,
+HorizontalPlan<Acc> plan_horizontal(TapTable<Acc> table, int64_t channels, Combine combine,
                                     [[maybe_unused]] int64_t element_size,
-                                    [[maybe_unused]] bool has_many_rows) {
-  HorizontalPlan<Acc> plan{std::move(table), channels, 0, {}};
+                                    [[maybe_unused]] bool allows_windows) {
+  constexpr bool kIsFloat = std::is_same_v<Acc, float>;
+  HorizontalPlan<Acc> plan{
+      std::move(table), channels, 0, {}, kIsFloat && combine == Combine::dot && channels == 1};
 #ifdef ND4J_HAS_WINDOWS
-  if constexpr (std::is_same_v<Acc, float>) {
+  if constexpr (kIsFloat) {
     // The cycles for one row without windows, roughly.
     const double taps = plan.table.total_count(), pixels = plan.table.size();
-    const double cost =
-        (combine == Combine::dot && channels == 1 ? taps / 3 : 0.75 * taps) + pixels / 2;
-    if (has_many_rows)
+    const double cost = (plan.transposes_rows ? taps / 3 : 0.75 * taps) + pixels / 2;
+    if (allows_windows) {
       plan.windows = plan_windows(plan.table, channels, combine, element_size, cost);
+    }
+    if (plan.windows.steps) plan.transposes_rows = false;
   }
 #endif
   return plan;
@@ -149,12 +156,10 @@ HorizontalPass<In> horizontal_pass(const HorizontalPlan<Accumulator<In>>& plan) 
     if (registers) return windows(Count<0>{});
   }
 #endif
-  if (plan.channels == 1) {
-    if constexpr (kCombine == Combine::dot && kIsFloat) {
-      return dot_columns<In>;
-    } else {
-      return filter_pixels<kCombine, In, 1>;
-    }
+  if constexpr (kCombine == Combine::dot && kIsFloat) {
+    if (plan.transposes_rows) return dot_columns<In>;
+  } else if (plan.channels == 1) {
+    return filter_pixels<kCombine, In, 1>;
   }
   constexpr int kShort = std::min(4, kLanes<In>);
   if (plan.channels <= kShort) return filter_pixels<kCombine, In, kShort>;

@@ -1,18 +1,13 @@
-// What the threads of one resize share. A plane is an image with its channels last, or one channel
-// otherwise. Planes are cut into tiles of columns.
+// What the threads of one resize share. Each plane is cut into tiles of columns.
 #pragma once
 
 #include "cpu/kernels/resize_horizontal.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
-inline int64_t plane_channels(const ResizeGeometry& geometry) {
-  return geometry.dst_channels_last ? geometry.channels : 1;
-}
-
 // The loops over the planes in the source.
 inline Dims plane_dims(const ResizeGeometry& geometry) {
-  return Dims{{geometry.channels / plane_channels(geometry), geometry.src_strides.channels, 0},
+  return Dims{{geometry.channels / geometry.plane_channels(), geometry.src_strides.channels, 0},
               {geometry.batch, geometry.src_strides.batch, 0}};
 }
 
@@ -21,13 +16,13 @@ inline bool has_many_rows(const ResizeGeometry& geometry) {
   return plane_dims(geometry).count() * geometry.dst_height() >= 12;
 }
 
-// Of the two passes.
+// Which pass runs first, or both at once.
 enum class Order { horizontal_first, vertical_first, fused };
 
 template <class Acc>
 struct ResizePlan {
   explicit ResizePlan(const ResizeGeometry& geometry)
-      : channels(plane_channels(geometry)),
+      : channels(geometry.plane_channels()),
         src_height(geometry.src_height()),
         rows(geometry.filter, geometry.y, geometry.transposed),
         order(choose_order(geometry)),
@@ -42,12 +37,9 @@ struct ResizePlan {
       gain = F::gain(geometry.y, geometry.x);
     });
     if (order != Order::vertical_first) source_rows = rows.renumber();
-    const bool has_columns =
-        geometry.combine() == Combine::dot && channels == 1 && !columns.windows.steps;
-    band_rows =
-        order == Order::vertical_first ? (has_columns ? kRowPadding : kRowGroup) : kRowSlots;
-    cut_tiles(geometry.src_width(), geometry.dst_width(), has_columns);
-    scratch_elements = has_columns ? kRowPadding * (span + 4) : 0;
+    const int64_t rows_at_once = columns.transposes_rows ? kRowPadding : kRowGroup;
+    band_rows = order == Order::vertical_first ? rows_at_once : kRowSlots;
+    cut_tiles(geometry.src_width(), geometry.dst_width());
   }
 
   int64_t channels;  // In a plane.
@@ -57,11 +49,10 @@ struct ResizePlan {
   std::vector<int32_t> source_rows;  // Empty if the vertical pass is first.
   HorizontalPlan<Acc> columns;
   Acc zero, gain;
-  int64_t band_rows;  // That the first pass holds.
+  int64_t band_rows;  // Buffered between the passes.
   std::vector<Tile> tiles;
   int64_t tile_width;
   int64_t span = 0;  // The widest tile's.
-  int64_t scratch_elements;
 
  private:
   static constexpr int64_t kTileElements = 32 << 10;
@@ -69,33 +60,30 @@ struct ResizePlan {
   Order choose_order(const ResizeGeometry& geometry) const {
     const bool shrinks = geometry.dst_height() <= geometry.src_height();
     if (geometry.combine() == Combine::dot) {
+      const auto starts_vertically = [](auto tag) { return decltype(tag)::type::kVerticalFirst; };
       // A transpose may take either order, so the costlier pass gets the side with fewer rows.
       const bool is_vertical_first =
-          geometry.transposed ? shrinks : visit_filter(geometry.filter, [](auto tag) {
-            return decltype(tag)::type::kVerticalFirst;
-          });
+          geometry.transposed ? shrinks : visit_filter(geometry.filter, starts_vertically);
       return is_vertical_first ? Order::vertical_first : Order::horizontal_first;
     }
-    // Fusing filters a source row again for each band that reads it, which does not pay if the row
-    // is widened again too.
+    // Fusing filters a source row again for each few rows that read it, which does not pay if the
+    // row is widened again too.
     const bool fuses = geometry.combine() == Combine::lerp && channels > kLanes<Acc> &&
                        (shrinks || size_of(geometry.src_dtype) >= 4);
     return fuses ? Order::fused : Order::horizontal_first;
   }
 
-  void cut_tiles(int64_t src_width, int64_t dst_width, bool has_columns) {
-    const int64_t buffered_width =
-        order == Order::vertical_first || has_columns ? std::max(src_width, dst_width) : dst_width;
-    const int64_t count = ceil_div(buffered_width * channels, kTileElements);
+  void cut_tiles(int64_t src_width, int64_t dst_width) {
+    const int64_t count = ceil_div(std::max(src_width, dst_width) * channels, kTileElements);
     // Tiles of windows start on a vector.
     tile_width = std::min(
         round_up(ceil_div(dst_width, count), columns.windows.steps ? kLanes<Acc> : 1), dst_width);
     for (int64_t begin = 0; begin < dst_width; begin += tile_width) {
       const int64_t end = std::min(begin + tile_width, dst_width);
-      const Tap<Acc>*first = columns.table.taps(begin), *last = columns.table.taps(end);
-      const int64_t low = first == last ? 0 : first->pixel,
-                    high = first == last ? 0 : last[-1].pixel;
-      tiles.push_back({begin, end, low, high - low + 1});
+      const Tap<Acc>* const first = columns.table.taps(begin);
+      const Tap<Acc>* const last = columns.table.taps(end);
+      const int64_t origin = first == last ? 0 : first->pixel;
+      tiles.push_back({begin, end, origin, first == last ? 1 : last[-1].pixel - origin + 1});
       span = std::max(span, tiles.back().span);
     }
     // Each tile is given rows of the widest span.
@@ -118,7 +106,7 @@ std::shared_ptr<const ResizePlan<Acc>> plan_for(const ResizeGeometry& geometry) 
   };
   const auto key =
       std::tuple(geometry.filter, geometry.transposed, fields(geometry.y), fields(geometry.x),
-                 plane_channels(geometry), has_many_rows(geometry), size_of(geometry.src_dtype));
+                 geometry.plane_channels(), has_many_rows(geometry), size_of(geometry.src_dtype));
   using Entry = std::pair<std::decay_t<decltype(key)>, std::shared_ptr<const ResizePlan<Acc>>>;
   thread_local std::array<Entry, kKept> kept;
   thread_local int oldest = 0;

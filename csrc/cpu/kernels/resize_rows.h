@@ -23,14 +23,15 @@ constexpr int kRowGroup = 4, kRowPadding = 8;
 // The most source rows that are in use at once.
 constexpr int kRowSlots = 16;
 
-// The rows of one tile that the horizontal pass filters. It writes under a vector too many.
+// The rows of one tile that the horizontal pass filters. It may write up to a vector past each
+// row's end.
 template <class In>
 struct RowBatch {
   const In* const* src;  // At the tile's origin.
   int64_t count;
   Accumulator<In>* dst;
   int64_t dst_pitch;
-  Accumulator<In>* scratch;  // kRowPadding rows as long as the span, and a vector more.
+  Accumulator<In>* scratch;  // Of HorizontalPlan::scratch_elements().
 };
 
 // For rows of `elements` and a pair of vectors more. An odd number of cache lines, so that the rows

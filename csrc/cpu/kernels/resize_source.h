@@ -23,7 +23,9 @@ class RowSource {
             int64_t rows, bool allows_gaps) {
     const ImageAxes& strides = geometry.src_strides;
     const int64_t size = size_of(geometry.src_dtype);
-    const bool keeps_gaps = allows_gaps && strides.channels == size && !is_converted<In>(geometry);
+    // A row near the end is copied with its gaps, so they must be small.
+    const bool keeps_gaps = allows_gaps && strides.width <= 4 * channels * size &&
+                            strides.channels == size && !is_converted<In>(geometry);
     pixel_pitch_ = keeps_gaps ? strides.width / size : channels;
     elements_ = (pixels - 1) * pixel_pitch_ + channels;
     pitch_ = round_up(elements_ + overread, kCacheLine);

@@ -36,7 +36,7 @@ class HorizontalFirst {
             round_up(std::min<int64_t>(plan.band_rows, plan.source_rows.size()), kRowPadding) *
             pitch_),
         partial_(kCombine == Combine::dot ? pitch_ : 0),
-        scratch_(plan.scratch_elements) {}
+        scratch_(plan.columns.scratch_elements(plan.span)) {}
 
   void run(const Strip<Out>& strip) {
     const TapTable<Acc>& table = plan_.rows;
@@ -53,7 +53,8 @@ class HorizontalFirst {
  private:
   ND4J_INLINE void write_band(const Strip<Out>& strip, int64_t y, int64_t end) {
     const TapTable<Acc>& table = plan_.rows;
-    const Tap<Acc>*taps = table.taps(y), *const last_tap = table.taps(end);
+    const Tap<Acc>* taps = table.taps(y);
+    const Tap<Acc>* const last_tap = table.taps(end);
     int64_t first = taps == last_tap ? 0 : taps->pixel;
     const int64_t last = taps == last_tap ? 0 : last_tap[-1].pixel + 1;
     const int64_t dst_stride = strip.dst_stride;
@@ -72,14 +73,14 @@ class HorizontalFirst {
         const auto* const next = std::find_if(taps, last_tap, [&](const Tap<Acc>& tap) {
           return tap.pixel >= first + plan_.band_rows;
         });
-        dot_rows<Pass::first>(taps, next - taps, row_at, so_far, zero, gain, partial,
-                              RowTarget<Acc>{partial, target.count, 0});
+        dot_rows<Into::scratch>(taps, next - taps, row_at, so_far, zero, gain, partial,
+                                RowTarget<Acc>{partial, target.count, 0});
         taps = next, first += plan_.band_rows;
       }
       filter(strip, first, last);
       for (; y < end; taps = table.taps(++y), target.dst += dst_stride) {
-        dot_rows<Pass::last>(taps, table.taps(y + 1) - taps, row_at, so_far, zero, gain, partial,
-                             target);
+        dot_rows<Into::output>(taps, table.taps(y + 1) - taps, row_at, so_far, zero, gain, partial,
+                               target);
       }
     } else {
       filter(strip, first, last);
@@ -124,7 +125,7 @@ class VerticalFirst {
         filtered_pitch_(row_pitch<Acc>(plan.tile_width * plan.channels)),
         merged_(plan.band_rows * merged_pitch_),
         filtered_(plan.band_rows * filtered_pitch_),
-        scratch_(plan.scratch_elements) {
+        scratch_(plan.columns.scratch_elements(plan.span)) {
     for (int i = 0; i < plan.band_rows; ++i) merged_rows_[i] = merged_.data() + i * merged_pitch_;
   }
 
@@ -141,8 +142,8 @@ class VerticalFirst {
       const int64_t count = std::min(plan_.band_rows, strip.last - y);
       RowTarget<Acc> merged{merged_.data(), elements, rows_ahead * strip.src_stride};
       for (int64_t i = 0; i < count; ++i, merged.dst += merged_pitch_) {
-        dot_rows<Pass::first, Acc>(table.taps(y + i), table.count(y + i), row_at, nullptr, zero,
-                                   gain, merged.dst, merged);
+        dot_rows<Into::scratch, Acc>(table.taps(y + i), table.count(y + i), row_at, nullptr, zero,
+                                     gain, merged.dst, merged);
       }
       horizontal_(plan_.columns, strip.tile,
                   {merged_rows_, count, filtered_.data(), filtered_pitch_, scratch_.data()});

@@ -5,8 +5,9 @@
 
 namespace nd4j::cpu::ND4J_ISA {
 
-// Which of the two passes this is. It prefetches the source if first, and the destination if last.
-enum class Pass { first, last };
+// Scratch is written in whole pairs of vectors, and the source prefetched. The output is written
+// exactly, times the gain, and prefetched itself.
+enum class Into { scratch, output };
 
 template <class Out, class ValuesAt>
 ND4J_INLINE void write_row(RowTarget<Out> target, ValuesAt values_at) {
@@ -28,8 +29,8 @@ ND4J_INLINE void interpolate_rows(const Tap<Acc>* taps, RowAt row_at, RowTarget<
   }
 }
 
-// start_at(i) + the dot of kCount rows. Only the last pass multiplies that by `gain`.
-template <int kCount, Pass kPass, class Acc, class RowAt, class StartAt, class Out>
+// start_at(i) + the dot of kCount rows.
+template <int kCount, Into kInto, class Acc, class RowAt, class StartAt, class Out>
 ND4J_INLINE void dot_few_rows(const Tap<Acc>* taps, RowAt row_at, StartAt start_at, Acc gain,
                               RowTarget<Out> target) {
   std::array<decltype(row_at(0)), kCount> rows;
@@ -39,9 +40,9 @@ ND4J_INLINE void dot_few_rows(const Tap<Acc>* taps, RowAt row_at, StartAt start_
   const auto sum_at = [=](int64_t i) ND4J_INLINE_LAMBDA {
     Values<Acc> sum = start_at(i);
     for (int tap = 0; tap < kCount; ++tap) sum += load(rows[tap] + i) * weights[tap];
-    return kPass == Pass::last ? sum * gain : sum;
+    return kInto == Into::output ? sum * gain : sum;
   };
-  if constexpr (kPass == Pass::last) {
+  if constexpr (kInto == Into::output) {
     write_row(target, sum_at);
   } else {
     for (int64_t i = 0; i < target.count; i += 2 * kLanes<Acc>) {
@@ -53,24 +54,23 @@ ND4J_INLINE void dot_few_rows(const Tap<Acc>* taps, RowAt row_at, StartAt start_
 
 // Adds the dot of any number of rows to `so_far`, or to `zero` if that is null. A row from
 // row_at(y) must outlive the next three. `partial` is scratch, which may be `so_far` or the target.
-// It, and the target of a first pass, are written in whole pairs of vectors.
-template <Pass kPass, class Acc, class RowAt, class Out>
+template <Into kInto, class Acc, class RowAt, class Out>
 ND4J_INLINE void dot_rows(const Tap<Acc>* taps, int32_t count, RowAt row_at, const Acc* so_far,
                           Acc zero, Acc gain, Acc* partial, RowTarget<Out> target) {
   const auto finish = [&](auto start_at) ND4J_INLINE_LAMBDA {
-    if (count == 4) return dot_few_rows<4, kPass>(taps, row_at, start_at, gain, target);
-    if (count == 3) return dot_few_rows<3, kPass>(taps, row_at, start_at, gain, target);
-    if (count == 2) return dot_few_rows<2, kPass>(taps, row_at, start_at, gain, target);
-    if (count == 1) return dot_few_rows<1, kPass>(taps, row_at, start_at, gain, target);
-    dot_few_rows<0, kPass>(taps, row_at, start_at, gain, target);
+    if (count == 4) return dot_few_rows<4, kInto>(taps, row_at, start_at, gain, target);
+    if (count == 3) return dot_few_rows<3, kInto>(taps, row_at, start_at, gain, target);
+    if (count == 2) return dot_few_rows<2, kInto>(taps, row_at, start_at, gain, target);
+    if (count == 1) return dot_few_rows<1, kInto>(taps, row_at, start_at, gain, target);
+    dot_few_rows<0, kInto>(taps, row_at, start_at, gain, target);
   };
   const auto from_zero = [=](int64_t) ND4J_INLINE_LAMBDA { return splat<Values<Acc>>(zero); };
   const auto from_sums = [&](int64_t i) ND4J_INLINE_LAMBDA { return load(so_far + i); };
   if (count <= 4 && !so_far) return finish(from_zero);
   const RowTarget<Acc> scratch{partial, target.count, target.src_ahead};
   for (; count > 4; count -= 4, taps += 4, so_far = partial) {
-    so_far ? dot_few_rows<4, Pass::first>(taps, row_at, from_sums, gain, scratch)
-           : dot_few_rows<4, Pass::first>(taps, row_at, from_zero, gain, scratch);
+    so_far ? dot_few_rows<4, Into::scratch>(taps, row_at, from_sums, gain, scratch)
+           : dot_few_rows<4, Into::scratch>(taps, row_at, from_zero, gain, scratch);
   }
   finish(from_sums);
 }

@@ -1,14 +1,14 @@
-// Transposes in registers. An array of 16-byte vectors is a deck of units, and each riffle doubles
-// a unit's place in it, modulo the last place. So log2(R) riffles turn R rows into columns, and
-// log2(C) inverse riffles do that for rows of C units. A 32-byte vector holds parts of two decks,
-// which keeps to the instructions that are quick everywhere.
+// Transposes in registers. A deck is an array of n units in 16-byte parts. A riffle interleaves its
+// two halves, which moves unit i to 2i mod (n - 1). So log2(R) riffles turn R rows into columns,
+// and log2(C) inverse riffles do that for rows of C units. A 32-byte vector holds a part of each of
+// two decks, which keeps to the instructions that are quick everywhere.
 #pragma once
 
 #include "cpu/kernels/vector.h"
 
 namespace nd4j::cpu::ND4J_ISA {
 
-constexpr int kDeckBytes = 16, kMaxDecks = kVectorBytes > kDeckBytes ? 2 : 1;
+constexpr int kPartBytes = 16, kMaxDecks = kVectorBytes > kPartBytes ? 2 : 1;
 
 // Lane i of the result is lane kSource(i) of a, continued by b.
 template <auto kSource, class V, size_t... kLane>

@@ -7,7 +7,8 @@
 namespace nd4j::cpu::ND4J_ISA {
 
 // A shuffler's merge() takes each lane of the result from the lane of `window` that the control
-// names, or from `so_far` where the control is negative.
+// names, or from `so_far` where the control is negative. The lanes that it takes must be zero in
+// `so_far`.
 #if ND4J_VECTOR_BYTES == 64
 struct ByteShuffler {
   using Lane = int8_t;
@@ -154,10 +155,10 @@ BlockCopier plan_shuffles(BlockCopy& copy, double max_windows_per_byte) {
       }
     }
   }
-  constexpr BlockCopier kRuns[] = {run_shuffles<Shuffler, 0>, run_shuffles<Shuffler, 1>,
-                                   run_shuffles<Shuffler, 2>, run_shuffles<Shuffler, 3>,
-                                   run_shuffles<Shuffler, 4>};
-  return kRuns[windows <= 4 ? windows : 0];
+  constexpr BlockCopier kCopiers[] = {run_shuffles<Shuffler, 0>, run_shuffles<Shuffler, 1>,
+                                      run_shuffles<Shuffler, 2>, run_shuffles<Shuffler, 3>,
+                                      run_shuffles<Shuffler, 4>};
+  return kCopiers[windows <= 4 ? windows : 0];
 }
 
 }  // namespace nd4j::cpu::ND4J_ISA

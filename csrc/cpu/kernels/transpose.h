@@ -41,13 +41,13 @@ void transpose_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t
 }
 
 // With the largest tiles that fit, or null if none is worth it.
-template <class Unit, int N = kDeckBytes / sizeof(Unit)>
+template <class Unit, int N = kPartBytes / sizeof(Unit)>
 BlockCopier transposer(int64_t rows, int64_t columns) {
-  if constexpr (N * sizeof(Unit) < (sizeof(Unit) < 4 ? 8 : kDeckBytes)) {
+  if constexpr (N * sizeof(Unit) < (sizeof(Unit) < 4 ? 8 : kPartBytes)) {
     return nullptr;
   } else {
     if (std::min(rows, columns) < N) return transposer<Unit, N / 2>(rows, columns);
-    constexpr int kDecks = N * sizeof(Unit) == kDeckBytes ? kMaxDecks : 1;
+    constexpr int kDecks = N * sizeof(Unit) == kPartBytes ? kMaxDecks : 1;
     return rows >= N * kDecks ? transpose_blocks<Unit, N, kDecks> : transpose_blocks<Unit, N, 1>;
   }
 }
@@ -60,13 +60,13 @@ constexpr int vectors_per_stream(int64_t streams) { return streams % 2 ? 2 : 1; 
 
 // The units of each stream that one step moves.
 constexpr int64_t zip_step(int64_t streams, int64_t unit) {
-  return vectors_per_stream(streams) * kMaxDecks * kDeckBytes / unit;
+  return vectors_per_stream(streams) * kMaxDecks * kPartBytes / unit;
 }
 
 // kZips: from streams, which are the rows. Otherwise to streams, which are the columns.
 template <class Unit, int kStreams, bool kZips>
 void zip_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t first, int64_t last) {
-  constexpr int N = kDeckBytes / sizeof(Unit), kEach = vectors_per_stream(kStreams);
+  constexpr int N = kPartBytes / sizeof(Unit), kEach = vectors_per_stream(kStreams);
   constexpr int kVectors = kStreams * kEach, kStepBytes = zip_step(kStreams, 1);
   const Dim rows = copy.blocking.block[0], columns = copy.blocking.block[1];
   const int64_t stride = kZips ? rows.src_stride : columns.dst_stride;
@@ -78,11 +78,11 @@ void zip_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t first
     if constexpr (kZips) {
 #pragma GCC unroll 16
       for (int i = 0; i < kVectors; ++i) {
-        const char* const part = from + i / kEach * stride + i % kEach * kDeckBytes;
+        const char* const part = from + i / kEach * stride + i % kEach * kPartBytes;
         if constexpr (kEach == 1) {
           decks.vectors[i] = load_bytes<typename decltype(decks)::V>(part);
         } else {
-          decks.load_parts(i, part, kEach * kDeckBytes);
+          decks.load_parts(i, part, kEach * kPartBytes);
         }
       }
       if constexpr (kStreams & (kStreams - 1)) {
@@ -97,13 +97,13 @@ void zip_blocks(const BlockCopy& copy, const char* src, char* dst, int64_t first
       // With two vectors to a stream, the decks take turns, so that each vector ends up contiguous.
 #pragma GCC unroll 16
       for (int i = 0; i < kVectors; ++i) {
-        decks.load_parts(i, from + (i + i / kStreams * kStreams * (kMaxDecks - 1)) * kDeckBytes,
-                         kStreams * kDeckBytes);
+        decks.load_parts(i, from + (i + i / kStreams * kStreams * (kMaxDecks - 1)) * kPartBytes,
+                         kStreams * kPartBytes);
       }
       decks.template riffle_rows<N * kEach>();
 #pragma GCC unroll 16
       for (int i = 0; i < kVectors; ++i) {
-        char* const part = to + i / kEach * stride + i % kEach * kMaxDecks * kDeckBytes;
+        char* const part = to + i / kEach * stride + i % kEach * kMaxDecks * kPartBytes;
         if (i % kEach == 0) prefetch(part, ahead.dst_stride);
         store_bytes(part, decks.vectors[i]);
       }

@@ -1,5 +1,7 @@
 """Live TensorFlow as the oracle."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ import torch
 import torch_nd4j as nd
 
 from .oracles import on_nhwc
-from .table import OPS, assert_same_bits, each_op, random_tensor
+from .table import LAYOUTS, OPS, Case, assert_same_bits, each_op, random_tensor, resize_sample
 
 tf = pytest.importorskip("tensorflow")
 RESIZES = [op for op in OPS if op.name.startswith("resize")]
@@ -55,6 +57,23 @@ def test_integers_and_special_values_have_tensorflows_bits(op, kernels):
         for x in (case.input(torch.uint8), case.input(torch.int32), special):
             expected = torch.from_numpy(np.array(in_tensorflow(case, x.numpy())))
             assert_same_bits(case(x.to(kernels)), expected, (case, x.dtype))
+
+
+@pytest.mark.parametrize("op", RESIZES, ids=repr)
+@pytest.mark.parametrize("channels", [1, 3, 67])
+def test_rows_of_several_tiles(op, channels, kernels):
+    wide = 70_000 // channels
+    widths = [(wide, wide + 99), (wide, wide // 9), (wide // 9, wide)]
+    for layout, heights, width in itertools.product(LAYOUTS, [(5, 13), (13, 12)], widths):
+        shape = (1, heights[0], width[0], channels)
+        case = Case(op, *resize_sample(shape, (heights[1], width[1]), layout, {}))
+        x = case.input(device=kernels).requires_grad_()
+        expected = torch.from_numpy(np.array(in_tensorflow(case, case.input().numpy())))
+        y, upstream = case(x), random_tensor(expected.shape, seed=1)
+        assert_same_bits(y.detach(), expected, case)
+        (grad,) = torch.autograd.grad(y, x, upstream.to(kernels))
+        adjoint = (expected.double() * upstream).sum() - (x.double() * grad).sum().cpu()
+        assert adjoint.abs() < 1e-5 * (expected * upstream).norm(), case
 
 
 @pytest.mark.parametrize("op", RESIZES[:3], ids=repr)

@@ -31,11 +31,15 @@ def sides(rng, rank, most=20_000):
 def resize_call(rng):
     name, nhwc = rng.choice(RESIZES), rng.random() < 0.5
     n, c, h, w = rng.randint(1, 3), *sides(rng, 3)
+    size = sides(rng, 2, 40_000 // c)
+    if rng.random() < 0.01:  # Rows of several tiles.
+        n, h, size[0] = 1, rng.randint(1, 3), rng.randint(1, 13 if c == 1 else 3)
+        w, size[1] = (rng.choice((side(rng), rng.randint(1, 80_000 // c))) for _ in "xy")
     flags = rng.choice(([False, False], [True, False], [False, True]))[: 1 if "area" in name else 2]
     steps = [2 ** rng.uniform(-4, 4) for _ in "yx"] * ("linear" in name and rng.random() < 0.2)
     shape = [n, h, w, c] if nhwc else [n, c, h, w]
     name = rng.choice((name, name, f"_{name}_backward"))
-    return name, shape[rng.random() < 0.1 :], [*sides(rng, 2, 40_000 // c), *flags, nhwc, *steps]
+    return name, shape[rng.random() < 0.1 :], [*size, *flags, nhwc, *steps]
 
 
 def block_call(rng):

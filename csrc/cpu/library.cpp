@@ -1,7 +1,9 @@
 // The CPU backend: joins the kernels to torch.
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstring>
+#include <new>
 
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
@@ -10,7 +12,18 @@
 namespace nd4j {
 
 void cpu::run_on_pool(int64_t count, int64_t grain, RangeFunction function, void* context) {
-  TORCH_ERROR_CODE_CHECK(torch_parallel_for(0, count, grain, function, context));
+  // The ABI would turn an exception into an error code, and the only one is for scratch memory.
+  std::atomic<bool> lacks_memory = false;
+  auto guarded = [&](int64_t begin, int64_t end) {
+    try {
+      function(begin, end, context);
+    } catch (const std::bad_alloc&) {
+      lacks_memory = true;
+    }
+  };
+  TORCH_ERROR_CODE_CHECK(
+      torch_parallel_for(0, count, grain, call_range<decltype(guarded)>, &guarded));
+  if (lacks_memory) throw std::bad_alloc();
 }
 
 namespace backend {

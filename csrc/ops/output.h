@@ -1,6 +1,7 @@
 // Where an op's result goes: a new tensor, or the caller's `out` once it has been checked.
 #pragma once
 
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -108,13 +109,15 @@ Tensor write_dense(const char* op, const Tensor& x, const OutputSpec& spec, cons
                    Write write) {
   const Tensor result = output_for(op, x, spec, out);
   if (!has_data(result)) return result;
-  if (!out || is_laid_out_as(op, result, spec)) {
-    write(result);
-  } else {
-    const Tensor dense = allocate(op, spec, Device::of(x));
+  const bool is_direct = !out || is_laid_out_as(op, result, spec);
+  const Tensor dense = is_direct ? result : allocate(op, spec, Device::of(x));
+  try {
     write(dense);
-    copy_elements(dense, result, paired_dims(dense, result));
+  } catch (const std::bad_alloc&) {
+    fail<std::runtime_error>(op, "out of memory for scratch, from shape ", x.sizes(), " to ",
+                             spec.sizes);
   }
+  if (!is_direct) copy_elements(dense, result, paired_dims(dense, result));
   return result;
 }
 

@@ -34,7 +34,10 @@ def resize_call(rng):
     size = sides(rng, 2, 40_000 // c)
     if rng.random() < 0.01:  # Rows of several tiles.
         n, h, size[0] = 1, rng.randint(1, 3), rng.randint(1, 13 if c == 1 else 3)
-        w, size[1] = (rng.choice((side(rng), rng.randint(1, 80_000 // c))) for _ in "xy")
+        w, size[1] = (
+            rng.choice((side(rng), rng.randint(1, rng.choice((80_000, 80_000, 600_000)) // c)))
+            for _ in "xy"
+        )
     flags = rng.choice(([False, False], [True, False], [False, True]))[: 1 if "area" in name else 2]
     steps = [2 ** rng.uniform(-4, 4) for _ in "yx"] * ("linear" in name and rng.random() < 0.2)
     shape = [n, h, w, c] if nhwc else [n, c, h, w]

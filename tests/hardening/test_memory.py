@@ -1,5 +1,6 @@
 """Each check runs in a new process, whose peak memory no other test has raised."""
 
+import resource
 import subprocess
 import sys
 
@@ -79,6 +80,25 @@ def large_calls():
             peak.write("5")  # Resets the peak.
         before, size = megabytes("VmRSS"), call().nbytes / 2**20
         assert megabytes("VmHWM") - before < size + 4 + torch.get_num_threads()
+
+
+def pixels_of_very_many_taps():
+    torch.set_num_threads(2)
+    x = torch.ones(1, 16, 2**22, 1)
+    before = megabytes("VmRSS")
+    assert nd.resize_area(x, 16, 1).eq(1).all()
+    assert torch.ops.nd4j._resize_bilinear_backward(x, 16, 1).eq(2**22).all()
+    # The taps take two rows' worth, each thread holds two rows, and the last row is copied.
+    assert megabytes("VmHWM") - before < 8 * x[0, 0].nbytes / 2**20
+
+    limit = int(megabytes("VmData") + 500) << 20
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    with pytest.raises(torch.OutOfMemoryError, match="resize_area: out of memory for scratch"):
+        nd.resize_area(x.expand(-1, -1, -1, 600), 16, 1)
+
+
+def test_scratch_is_a_few_rows_and_its_lack_is_an_error():
+    in_new_process(pixels_of_very_many_taps)
 
 
 def test_memory_stays_flat_over_a_million_calls():

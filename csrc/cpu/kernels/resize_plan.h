@@ -37,9 +37,13 @@ struct ResizePlan {
       gain = F::gain(geometry.y, geometry.x);
     });
     if (order != Order::vertical_first) source_rows = rows.renumber();
-    const int64_t rows_at_once = columns.transposes_rows ? kRowPadding : kRowGroup;
-    band_rows = order == Order::vertical_first ? rows_at_once : kRowSlots;
     cut_tiles(geometry.src_width(), geometry.dst_width());
+    // One pixel's taps are never cut apart, so a tile's rows can be far longer than intended.
+    const int64_t rows_that_fit =
+        std::max<int64_t>(kRowSlots * 2 * kTileElements / (span * channels), 2);
+    if (rows_that_fit < kRowPadding) columns.transposes_rows = false;
+    const int64_t rows_at_once = columns.transposes_rows ? kRowPadding : kRowGroup;
+    band_rows = std::min(order == Order::vertical_first ? rows_at_once : kRowSlots, rows_that_fit);
   }
 
   int64_t channels;  // In a plane.

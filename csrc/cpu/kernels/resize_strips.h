@@ -124,9 +124,10 @@ class VerticalFirst {
             row_pitch<Acc>(plan.span * plan.channels + plan.columns.template overread<Acc>())),
         filtered_pitch_(row_pitch<Acc>(plan.tile_width * plan.channels)),
         merged_(plan.band_rows * merged_pitch_),
-        filtered_(plan.band_rows * filtered_pitch_),
+        filtered_(round_up(plan.band_rows, kRowGroup) * filtered_pitch_),
         scratch_(plan.columns.scratch_elements(plan.span)) {
-    for (int i = 0; i < plan.band_rows; ++i) merged_rows_[i] = merged_.data() + i * merged_pitch_;
+    for (int i = 0; i < kRowPadding; ++i)
+      merged_rows_[i] = merged_.data() + i % plan.band_rows * merged_pitch_;
   }
 
   void run(const Strip<Out>& strip) {
@@ -161,7 +162,7 @@ class VerticalFirst {
   HorizontalPass<Acc> horizontal_;
   int64_t merged_pitch_, filtered_pitch_;
   Buffer<Acc> merged_, filtered_, scratch_;
-  const Acc* merged_rows_[kRowSlots];
+  const Acc* merged_rows_[kRowPadding];
 };
 
 }  // namespace nd4j::cpu::ND4J_ISA

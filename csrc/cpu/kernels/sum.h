@@ -1,6 +1,7 @@
 // The strided sum. A few terms at a time are added in the accumulator type, and those sums in
 // double, which stays accurate over millions of terms. The order of additions follows from the
-// geometry alone, so neither the thread count nor the instruction set changes the bits.
+// geometry alone, so neither the thread count nor the instruction set changes the bits, except
+// those of a NaN.
 #pragma once
 
 #include "cpu/kernels/sum_columns.h"

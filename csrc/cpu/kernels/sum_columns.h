@@ -10,7 +10,7 @@ namespace nd4j::cpu::ND4J_ISA {
 template <class T>
 struct ColumnSum {
   using Acc = Accumulator<T>;
-  static constexpr int64_t kTileWidth = 1024, kMinRowWidth = 512, kMaxGroup = 128;
+  static constexpr int64_t kTileWidth = 1024, kFoldedWidth = 512, kMaxGroup = 128;
   static constexpr int64_t kBatch = 4, kRowsInAcc = 32, kWidestLanes = 16;
 
   // Whether a short run of terms lies between one output's place and the next.
@@ -30,14 +30,14 @@ struct ColumnSum {
     Dims row{{group, kSize, kSize}};
     for (const Dim& dim : tiles.block) row.push({dim.size, dim.src_stride, row.count() * kSize});
     const int64_t columns = row.count();
-    const int64_t wanted_fold =
-        round_up(ceil_div(kMinRowWidth, columns),
-                 columns < 2 * kWidestLanes ? kWidestLanes / std::gcd(columns, kWidestLanes) : 1);
+    // Unfolding costs several passes over a row, so few terms get a shorter one.
+    const int64_t wanted_width =
+        std::clamp<int64_t>(columns * summed.count() / 16, 2 * kWidestLanes, kFoldedWidth);
+    const int64_t wanted_fold = ceil_div(wanted_width, columns);
     const Dim* folded = std::find_if(summed.begin(), summed.end(), [&](const Dim& dim) {
       // Copying a row to fold it costs more than a narrow row does.
-      const bool is_narrow =
-          columns < (dim.src_stride == columns * kSize ? kMinRowWidth : kMinRowWidth / 8);
-      return is_narrow && dim.size >= 2 * wanted_fold;
+      const bool is_narrow = dim.src_stride == columns * kSize || columns < kFoldedWidth / 8;
+      return is_narrow && columns < wanted_width && dim.size >= 2 * wanted_fold;
     });
     if (folded != summed.end()) {
       fold = wanted_fold;
@@ -65,7 +65,7 @@ struct ColumnSum {
   // itself or folded along the loop `next`.
   static Blocking tiles_for(const Dims& kept, int64_t group, Dim next) {
     const int64_t columns = kept[0].size * group, size = sizeof(T);
-    const bool folds = next.src_stride == columns * size && next.size * columns >= 4 * kMinRowWidth;
+    const bool folds = next.src_stride == columns * size && next.size * columns >= 4 * kFoldedWidth;
     const bool reads_in_place =
         kept[0].src_stride == group * size && (columns >= kWidestLanes || folds);
     const int64_t most = kTileWidth / group;

@@ -39,8 +39,12 @@ struct ColumnSum {
       const bool is_narrow = dim.src_stride == columns * kSize || columns < kFoldedWidth / 8;
       return is_narrow && columns < wanted_width && dim.size >= 2 * wanted_fold;
     });
+    if (folded == summed.end() && columns < kWidestLanes) {
+      folded = std::max_element(summed.begin(), summed.end(),
+                                [](Dim a, Dim b) { return a.size < b.size; });
+    }
     if (folded != summed.end()) {
-      fold = wanted_fold;
+      fold = std::min(wanted_fold, folded->size);
       if (const int64_t rest = folded->size % fold) {
         Dims short_row = row;
         short_row.push({rest, folded->src_stride, columns * kSize});

@@ -110,7 +110,7 @@ class CopyPlan {
 
     copy_.offsets.resize(blocking.block.count());
     Cursor cursor(blocking.block, 0);
-    int64_t all_offsets = run;
+    [[maybe_unused]] int64_t all_offsets = run;
     for (int64_t& offset : copy_.offsets) {
       offset = cursor.src;
       all_offsets |= offset;

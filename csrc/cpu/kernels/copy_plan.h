@@ -130,15 +130,12 @@ class CopyPlan {
 
   void arrange_loops() {
     Blocking& blocking = copy_.blocking;
-    const auto take = [&](Dim* dim) {
-      std::rotate(blocking.outer.begin(), dim, dim + 1);
+    const auto take_outer = [&] {
       const Dim taken = blocking.outer[0];
       blocking.outer = blocking.outer.slice(1);
       return taken;
     };
-    const auto advance_line = [&] {
-      blocking.line = take(blocking.outer.begin()), blocking.step = 1;
-    };
+    const auto advance_line = [&] { blocking.line = take_outer(), blocking.step = 1; };
     if (blocking.blocks_per_line() == 1 && blocking.outer.rank()) advance_line();
 
     // A loop that reads between the bytes that the line reads runs while they are in cache.
@@ -149,7 +146,7 @@ class CopyPlan {
     }
     if (copy_.block_bytes < kCacheLine || copy_.run > 1024) return;
     if (next != blocking.outer.begin() && blocking.outer[0].size <= kMaxStreams) {
-      blocking.inner = take(blocking.outer.begin());
+      blocking.inner = take_outer();
     } else if (blocking.step == 1 && blocking.line.size <= kMaxStreams &&
                blocking.outer.count() >= 16) {
       // Starting a line costs more than a small block.

@@ -150,7 +150,7 @@ class VerticalFirst {
                   {merged_rows_, count, filtered_.data(), filtered_pitch_, scratch_.data()});
       for (int64_t i = 0; i < count; ++i) {
         const Acc* const filtered = filtered_.data() + i * filtered_pitch_;
-        write_row(strip.target(y + i),
+        store_row(strip.target(y + i).dst, strip.elements,
                   [=](int64_t at) ND4J_INLINE_LAMBDA { return load(filtered + at) * gain; });
       }
     }

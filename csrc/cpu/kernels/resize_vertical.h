@@ -9,23 +9,18 @@ namespace nd4j::cpu::ND4J_ISA {
 // exactly, times the gain, and prefetched itself.
 enum class Into { scratch, output };
 
-template <class Out, class ValuesAt>
-ND4J_INLINE void write_row(RowTarget<Out> target, ValuesAt values_at) {
-  store_row(target.dst, target.count, values_at, [=](int64_t i) ND4J_INLINE_LAMBDA {
-    prefetch_elements(target.dst + i, 2 * kLanes<Out>, kPrefetchBytes);
-  });
-}
-
 template <Combine kCombine, class Acc, class RowAt, class Out>
 ND4J_INLINE void interpolate_rows(const Tap<Acc>* taps, RowAt row_at, RowTarget<Out> target) {
   const Acc* const top = row_at(taps[0].pixel);
   if constexpr (kCombine == Combine::pick) {
-    write_row(target, [=](int64_t i) ND4J_INLINE_LAMBDA { return load(top + i); });
+    store_row(target.dst, target.count,
+              [=](int64_t i) ND4J_INLINE_LAMBDA { return load(top + i); });
   } else {
     const Acc* const bottom = row_at(taps[1].pixel);
     const Acc t = taps[1].weight;
-    write_row(target, [=](int64_t i)
-                          ND4J_INLINE_LAMBDA { return lerp(load(top + i), load(bottom + i), t); });
+    store_row(target.dst, target.count, [=](int64_t i) ND4J_INLINE_LAMBDA {
+      return lerp(load(top + i), load(bottom + i), t);
+    });
   }
 }
 
@@ -43,7 +38,7 @@ ND4J_INLINE void dot_few_rows(const Tap<Acc>* taps, RowAt row_at, StartAt start_
     return kInto == Into::output ? sum * gain : sum;
   };
   if constexpr (kInto == Into::output) {
-    write_row(target, sum_at);
+    store_row(target.dst, target.count, sum_at);
   } else {
     for (int64_t i = 0; i < target.count; i += 2 * kLanes<Acc>) {
       for (const auto* row : rows) prefetch_elements(row + i, 2 * kLanes<Acc>, target.src_ahead);

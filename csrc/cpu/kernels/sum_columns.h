@@ -117,9 +117,7 @@ struct ColumnSum {
       sum(src, 0, plan_.rows, totals_.data());
       Acc* const rounded = partial_.data();
       for (int64_t i = 0; i < plan_.width; ++i) rounded[i] = static_cast<Acc>(totals_[i] * gain);
-      store_row(
-          dst, plan_.width, [&](int64_t i) ND4J_INLINE_LAMBDA { return load(rounded + i); },
-          [](int64_t) {});
+      store_row(dst, plan_.width, [&](int64_t i) ND4J_INLINE_LAMBDA { return load(rounded + i); });
     }
 
    private:

@@ -294,17 +294,16 @@ ND4J_INLINE void store_up_to(T* to, const Values<T> (&values)[K], int64_t room) 
 }
 
 // Writes exactly `count` elements, taking those from i on from values_at(i). It may ask for an
-// element twice, and for the elements up to the next whole vector. It calls before_pair(i) for
-// every other vector, which is often enough to prefetch.
-template <class T, class ValuesAt, class BeforePair>
-ND4J_INLINE void store_row(T* to, int64_t count, ValuesAt values_at, BeforePair before_pair) {
+// element twice, and for the elements up to the next whole vector.
+template <class T, class ValuesAt>
+ND4J_INLINE void store_row(T* to, int64_t count, ValuesAt values_at) {
   int64_t i = 0;
   for (; i + 2 * kLanes<T> <= count; i += 2 * kLanes<T>) {
-    before_pair(i);
+    prefetch_elements(to + i, 2 * kLanes<T>, kPrefetchBytes);
     store_pair(to + i, values_at(i), values_at(i + kLanes<T>));
   }
   if (i == count) return;
-  before_pair(i);
+  prefetch_elements(to + i, 2 * kLanes<T>, kPrefetchBytes);
   if (i + kLanes<T> <= count) store(to + i, values_at(i)), i += kLanes<T>;
   if (i == count) return;
   // Without masked stores it is cheaper to go over some elements again.
